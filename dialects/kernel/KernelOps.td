@@ -1,0 +1,190 @@
+// The kernel dialect: what a GPU kernel needs beyond arith, math, scf and
+// vector.
+include "dialects/graph/GraphBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kernel_Dialect : Dialect {
+  let name = "kernel";
+  let cppNamespace = "::graphc::kernel";
+  let summary = "The program of one GPU invocation";
+  let description = [{
+    Registers are scalars of i1, i32, i64, f32 or f64, and indices are i32.
+    Memory is untyped: it is moved as chunks of one, two or four 32-bit words,
+    which emitters pack and unpack. Emitters unroll for themselves, so every
+    `scf.for` stays a loop.
+  }];
+  let dependentDialects = ["::graphc::graph::GraphDialect"];
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Kernel_Buffer : TypeDef<Kernel_Dialect, "Buffer">,
+    BuildableType<"$_builder.getType<::graphc::kernel::BufferType>()"> {
+  let mnemonic = "buffer";
+  let summary = "Device or shared memory that starts at a multiple of 16 bytes";
+}
+
+def Kernel_Tile : TypeDef<Kernel_Dialect, "Tile"> {
+  let mnemonic = "tile";
+  let summary = "A cooperative matrix, held by a subgroup";
+  let description = "`role` is 0 for A and 1 for B (f16), 2 for sums (f32).";
+  let parameters = (ins "unsigned":$rows, "unsigned":$columns, "unsigned":$role);
+  let assemblyFormat = "`<` $rows `,` $columns `,` $role `>`";
+}
+
+def Kernel_Chunk : AnyTypeOf<[I32, FixedVectorOfLengthAndType<[2, 4], [I32]>]>;
+
+class Kernel_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Kernel_Dialect, mnemonic, traits>;
+
+def Kernel_FuncOp
+    : Kernel_Op<"func", [Symbol, IsolatedFromAbove, NoTerminator, SingleBlock]> {
+  let summary = "A kernel";
+  let description = [{
+    The body's arguments are buffers: first `input_count` that are only read,
+    then those that are only written, which overlap no other. `grid` is the
+    number of workgroups along three axes. With `subgroup_size`, subgroups are
+    full and of that size.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, I64Attr:$input_count,
+                       I64Attr:$workgroup_size, Graph_DimsAttr:$grid,
+                       OptionalAttr<I64Attr>:$subgroup_size);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = [{
+    $sym_name `inputs` $input_count `workgroup` $workgroup_size `grid` $grid
+    attr-dict-with-keyword $body
+  }];
+}
+
+def Kernel_LaunchOp : Kernel_Op<"launch", [Pure]> {
+  let summary = "Runs a kernel on tensors";
+  let description = [{
+    The kernel's buffers are `inputs` and then the results. `flops` counts the
+    useful arithmetic, and `layout_conversion` marks a kernel that only
+    reorders data. The location holds the source nodes.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<Graph_Tensor>:$inputs,
+                       Graph_DimsAttr:$flops, UnitAttr:$layout_conversion);
+  let results = (outs Variadic<Graph_Tensor>:$results);
+  let assemblyFormat = [{
+    $kernel `(` $inputs `)` `flops` $flops attr-dict
+    `:` functional-type($inputs, $results)
+  }];
+}
+
+class Kernel_IdOp<string mnemonic, string text> : Kernel_Op<mnemonic, [Pure]> {
+  let summary = text;
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Kernel_LocalIdOp : Kernel_IdOp<"local_id", "The invocation in its workgroup">;
+def Kernel_SubgroupIdOp : Kernel_IdOp<"subgroup_id", "The subgroup in its workgroup">;
+def Kernel_LaneIdOp : Kernel_IdOp<"lane_id", "The invocation in its subgroup">;
+
+def Kernel_WorkgroupIdOp : Kernel_IdOp<"workgroup_id", "The workgroup along an axis"> {
+  let arguments = (ins I64Attr:$axis);
+  let assemblyFormat = "$axis attr-dict";
+}
+
+def Kernel_ExtentOp : Kernel_IdOp<"extent", "An expression that the host evaluates"> {
+  let description = "The result is the low 32 bits of the one expression.";
+  let arguments = (ins Graph_DimsAttr:$value);
+  let assemblyFormat = "$value attr-dict";
+}
+
+def Kernel_SharedOp : Kernel_Op<"shared", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "Memory of the workgroup, a multiple of 16 bytes";
+  let arguments = (ins I64Attr:$bytes);
+  let results = (outs Kernel_Buffer:$result);
+  let assemblyFormat = "$bytes attr-dict";
+}
+
+def Kernel_LoadOp : Kernel_Op<"load", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads a chunk; `index` counts chunks of that size";
+  let description = "Where `mask` is false, nothing is read and the result is zero.";
+  let arguments = (ins Kernel_Buffer:$buffer, I32:$index, Optional<I1>:$mask);
+  let results = (outs Kernel_Chunk:$result);
+  let assemblyFormat = "$buffer `[` $index `]` (`if` $mask^)? attr-dict `:` type($result)";
+}
+
+def Kernel_StoreOp : Kernel_Op<"store", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a chunk; `index` counts chunks of that size";
+  let arguments = (ins Kernel_Chunk:$value, Kernel_Buffer:$buffer, I32:$index);
+  let assemblyFormat = "$value `,` $buffer `[` $index `]` attr-dict `:` type($value)";
+}
+
+def Kernel_StoreNarrowOp : Kernel_Op<"store_narrow", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes the low 8 or 16 bits of a word to device memory";
+  let description = [{
+    `index` counts units of `bits`. Other invocations may write the rest of
+    the word at the same time.
+  }];
+  let arguments = (ins I32:$value, Kernel_Buffer:$buffer, I32:$index, I64Attr:$bits);
+  let assemblyFormat = "$value `,` $buffer `[` $index `]` `bits` $bits attr-dict";
+}
+
+def Kernel_PackHalvesOp : Kernel_Op<"pack_halves", [Pure]> {
+  let summary = "Rounds two floats to f16, to nearest even, and joins them";
+  let arguments = (ins F32:$low, F32:$high);
+  let results = (outs I32:$result);
+  let assemblyFormat = "operands attr-dict";
+}
+
+def Kernel_UnpackHalvesOp : Kernel_Op<"unpack_halves", [Pure]> {
+  let summary = "The two f16 values in a word";
+  let arguments = (ins I32:$word);
+  let results = (outs F32:$low, F32:$high);
+  let assemblyFormat = "$word attr-dict";
+}
+
+def Kernel_BarrierOp : Kernel_Op<"barrier"> {
+  let summary = "Waits for the workgroup, or the `subgroup`, and its shared memory";
+  let arguments = (ins UnitAttr:$subgroup);
+  let assemblyFormat = "attr-dict";
+}
+
+def Kernel_ShuffleXorOp : Kernel_Op<"shuffle_xor", [AllTypesMatch<["value", "result"]>]> {
+  let summary = "`value` in the lane whose id differs by the bits of `mask`";
+  let arguments = (ins AnyTypeOf<[I32, F32]>:$value, I64Attr:$mask);
+  let results = (outs AnyTypeOf<[I32, F32]>:$result);
+  let assemblyFormat = "$value `,` $mask attr-dict `:` type($value)";
+}
+
+def Kernel_TileZeroOp : Kernel_Op<"tile_zero", [Pure]> {
+  let summary = "A tile of zeros";
+  let results = (outs Kernel_Tile:$result);
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+}
+
+def Kernel_TileLoadOp : Kernel_Op<"tile_load", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads a tile; `index` and `pitch` count 16 bytes";
+  let arguments = (ins Kernel_Buffer:$buffer, I32:$index, I64Attr:$pitch,
+                       UnitAttr:$column_major);
+  let results = (outs Kernel_Tile:$result);
+  let assemblyFormat = [{
+    $buffer `[` $index `]` `pitch` $pitch attr-dict `:` qualified(type($result))
+  }];
+}
+
+def Kernel_TileStoreOp : Kernel_Op<"tile_store", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a tile by rows; `index` and `pitch` count 16 bytes";
+  let arguments = (ins Kernel_Tile:$value, Kernel_Buffer:$buffer, I32:$index,
+                       I64Attr:$pitch);
+  let assemblyFormat = [{
+    $value `,` $buffer `[` $index `]` `pitch` $pitch attr-dict
+    `:` qualified(type($value))
+  }];
+}
+
+def Kernel_TileMulAddOp
+    : Kernel_Op<"tile_mul_add", [Pure, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "`a * b + sum`";
+  let arguments = (ins Kernel_Tile:$a, Kernel_Tile:$b, Kernel_Tile:$sum);
+  let results = (outs Kernel_Tile:$result);
+  let assemblyFormat = [{
+    operands attr-dict `:` qualified(type($a)) `,` qualified(type($b)) `,`
+    qualified(type($sum))
+  }];
+}

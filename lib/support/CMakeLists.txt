@@ -1,0 +1,1 @@
+graphc_library(GraphcSupport LINKS GraphcLlvm)
