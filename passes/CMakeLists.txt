@@ -1,1 +1,9 @@
 graphc_add_subfolders()
+
+graphc_library(GraphcPipeline MLIR LINKS
+  GraphcGraphDialect
+
+  GraphcKernelDialect
+
+  MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRSPIRVDialect
+  MLIRVectorDialect MLIRPass MLIRTransforms)

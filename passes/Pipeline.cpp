@@ -1,0 +1,42 @@
+#include "passes/Pipeline.h"
+
+#include "dialects/graph/GraphDialect.h"
+#include "dialects/kernel/KernelOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace graphc {
+
+void buildPhase(mlir::OpPassManager &pm, Phase phase,
+                const PipelineOptions &options) {
+  switch (phase) {
+  case Phase::Graph:
+    return;
+  case Phase::Optimized:
+    return;
+  case Phase::Kernel:
+    return;
+  case Phase::Schedule:
+    return;
+  }
+}
+
+void registerDialects(mlir::DialectRegistry &registry) {
+  registry.insert<graph::GraphDialect, kernel::KernelDialect>();
+  registry.insert<mlir::arith::ArithDialect, mlir::func::FuncDialect,
+                  mlir::math::MathDialect, mlir::scf::SCFDialect,
+                  mlir::spirv::SPIRVDialect, mlir::vector::VectorDialect>();
+}
+
+void registerPasses() {
+  mlir::registerCSEPass();
+  mlir::registerCanonicalizerPass();
+}
+
+} // namespace graphc

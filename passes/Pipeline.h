@@ -1,0 +1,33 @@
+// The whole way from a graph to a schedule, in phases.
+#pragma once
+
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace graphc {
+
+/// The forms that a program takes, in order.
+enum class Phase : uint8_t {
+  Graph,     ///< As the frontend made it.
+  Optimized, ///< Fusions, constants, guards and reshapes that only alias.
+  Kernel,    ///< Kernels, and their launches on tensors.
+  Schedule,  ///< Dispatches on bytes of memory, with barriers.
+};
+
+struct PipelineOptions {
+  /// Stores floats and feeds matrix units as f16.
+  bool f16 = false;
+  bool fuse = true;
+};
+
+/// Adds the passes that turn the phase before `phase` into it. They run on a
+/// module whose target has been set.
+void buildPhase(mlir::OpPassManager &pm, Phase phase,
+                const PipelineOptions &options);
+
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// Makes each pass available by name, for graphc-opt.
+void registerPasses();
+
+} // namespace graphc
