@@ -1,0 +1,52 @@
+"""Fixtures that give a test each Vulkan stack. `pytest -k portable` selects one."""
+
+import functools
+import json
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402
+
+
+def _present(device, reason):
+    if device:
+        return device
+    if os.environ.get("GRAPHC_TEST_REQUIRE_STACKS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@functools.cache
+def _find_gpu():
+    done = harness.call("devices", "--json")
+    entries = json.loads(done.stdout) if done.returncode == 0 else []
+    indices = [entry["index"] for entry in entries if entry["type"] != "cpu"]
+    return harness.Device("gpu", str(indices[0])) if indices else None
+
+
+def pytest_generate_tests(metafunc):
+    if "device" in metafunc.fixturenames:
+        has_gpu = harness.GRAPHC.exists() and _find_gpu()
+        names = ["portable", "native", *(["gpu"] if has_gpu else [])]
+        metafunc.parametrize("device", names, indirect=True)
+
+
+@pytest.fixture
+def portable():
+    """Debian's lavapipe, with the portable target."""
+    return _present(harness.PORTABLE, "Debian's lavapipe (mesa-vulkan-drivers) is not installed")
+
+
+@pytest.fixture
+def native():
+    """The newer lavapipe, with its native target: subgroups, f16 and cooperative matrices."""
+    return _present(harness.NATIVE, "the newer lavapipe is not installed: see docs/testing.md")
+
+
+@pytest.fixture
+def device(request):
+    """Each of `portable`, `native`, and the GPU if the machine has one."""
+    return _find_gpu() if request.param == "gpu" else request.getfixturevalue(request.param)
