@@ -1,0 +1,108 @@
+// What a compiled module holds, as plain data.
+#pragma once
+
+#include "graphc/dtype.hpp"
+#include "runtime/Expression.h"
+#include "runtime/Target.h"
+
+#include <array>
+
+namespace graphc::runtime {
+
+using Bytes = std::span<const std::byte>;
+
+/// Tensors that the runtime places start at a multiple of this.
+inline constexpr uint64_t kTensorAlignment = 256;
+/// Kernels need tensors to start at a multiple of this, and may read up to the
+/// next one past the end.
+inline constexpr uint64_t kChunkBytes = 16;
+
+constexpr uint64_t roundUp(uint64_t size, uint64_t multiple) {
+  return (size + multiple - 1) / multiple * multiple;
+}
+
+/// An input or an output.
+struct Port {
+  std::string name;
+  DType dtype = DType::F32;
+  std::vector<Expression> extents;
+  bool operator==(const Port &) const = default;
+};
+
+/// A condition under which a plan is valid: `lhs == rhs` or `lhs <= rhs`.
+struct Guard {
+  bool equal = true;
+  Expression lhs, rhs;
+  std::string message;
+};
+
+struct Kernel {
+  /// Unique in its plan.
+  std::string name;
+  /// The entry point is "main".
+  std::vector<uint32_t> spirv;
+  uint32_t workgroupSize = 1;
+  /// The required size of full subgroups, or 0.
+  uint32_t subgroupSize = 0;
+};
+
+/// A value that a dispatch hands to its kernel.
+struct Parameter {
+  /// All but `Extent` are 8-byte addresses. The values are stored in modules.
+  enum class Kind : uint8_t {
+    Table,  ///< The dispatch's own tabled parameters.
+    Input,  ///< Input number `index`; never pushed.
+    Output, ///< Output number `index`; never pushed.
+    Weight, ///< Weight number `index`.
+    Arena,  ///< The arena at byte `index`.
+    Extent, ///< The low 4 bytes of `extent`.
+  };
+  Kind kind = Kind::Table;
+  uint64_t index = 0;
+  Expression extent;
+
+  size_t byteCount() const { return kind == Kind::Extent ? 4 : 8; }
+};
+
+/// A node of the user's model.
+struct Node {
+  std::string name;
+  std::string type;
+};
+
+struct Dispatch {
+  /// An index into the plan's kernels.
+  uint32_t kernel = 0;
+  std::array<Expression, 3> grid;
+  /// Each list is packed in order without gaps, addresses first.
+  std::vector<Parameter> pushed, tabled;
+  /// Whether every earlier dispatch must finish first.
+  bool barrierBefore = false;
+  std::vector<Node> nodes;
+  /// Useful arithmetic, and the size of the tensors read and written.
+  Expression flops, bytes;
+  bool layoutConversion = false;
+};
+
+/// The program as compiled for one target.
+struct Plan {
+  /// The target's name, with only the features and limits that kernels use.
+  Target required;
+  std::vector<Guard> guards;
+  std::vector<Kernel> kernels;
+  std::vector<Dispatch> dispatches;
+  uint64_t arenaBytes = 0;
+  /// The most bytes of intermediate tensors that are live at once.
+  uint64_t peakLiveBytes = 0;
+};
+
+struct ModuleContents {
+  /// Each is by itself an extent of some input.
+  std::vector<Symbol> symbols;
+  std::vector<Port> inputs, outputs;
+  std::vector<Plan> plans;
+  /// Shared between the plans.
+  std::vector<Bytes> weights;
+};
+
+} // namespace graphc::runtime

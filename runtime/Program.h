@@ -1,0 +1,58 @@
+// A module that is ready to run on one device.
+#pragma once
+
+#include "runtime/Device.h"
+#include "runtime/Module.h"
+
+namespace graphc::runtime {
+
+struct ProgramOptions {
+  /// Told how many pipelines are ready. Calls come from any thread, but never
+  /// two at once.
+  std::function<void(size_t done, size_t total)> progress;
+};
+
+/// When a dispatch ran, in milliseconds from the start of its run.
+struct DispatchTime {
+  double start = 0;
+  double duration = 0;
+};
+
+/// One thread at a time may use a program. Tensors are in the module's order.
+/// Each run is one submit and one wait, and replays a recording when it has
+/// seen the same extents before.
+class Program {
+public:
+  /// Chooses a plan, creates its pipelines and uploads its weights.
+  static Result<Program> create(const Device &device, ModuleRef module,
+                                const ProgramOptions &options = {});
+  Program(Program &&) noexcept;
+  Program &operator=(Program &&) noexcept;
+  ~Program();
+
+  const Module &module() const;
+  const Plan &plan() const;
+
+  /// Uploads, runs and reads back. The outputs point into the program's own
+  /// memory, and last until its next run.
+  Result<std::vector<TensorView>> run(std::span<const TensorView> inputs);
+
+  /// Outputs of the types that `inputs` lead to.
+  Result<std::vector<DeviceTensor>>
+  allocateOutputs(std::span<const DeviceTensor> inputs) const;
+  /// Runs on tensors that stay on the device.
+  Status run(std::span<const DeviceTensor> inputs,
+             std::span<const DeviceTensor> outputs);
+  /// Runs the dispatches one at a time and gives the device's own timing for
+  /// each of `plan().dispatches`.
+  Result<std::vector<DispatchTime>>
+  profile(std::span<const DeviceTensor> inputs,
+          std::span<const DeviceTensor> outputs);
+
+private:
+  class State;
+  explicit Program(std::unique_ptr<State> state);
+  std::unique_ptr<State> state;
+};
+
+} // namespace graphc::runtime
