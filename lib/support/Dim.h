@@ -66,8 +66,8 @@ public:
   /// The value, or nothing if a symbol is missing or a divisor is not positive.
   std::optional<int64_t> evaluate(const SymbolValues &values) const;
   /// Replaces each symbol for which `replacement` gives something.
-  Dim substitute(
-      llvm::function_ref<std::optional<Dim>(const DimAtom &)> replacement) const;
+  Dim substitute(llvm::function_ref<std::optional<Dim>(const DimAtom &)>
+                     replacement) const;
   /// Visits each occurrence of a symbol.
   void forEachSymbol(llvm::function_ref<void(const DimAtom &)> visit) const;
   /// The symbol that this expression consists of, or null.
@@ -83,6 +83,11 @@ public:
   llvm::ArrayRef<DimTerm> terms() const;
   static Dim fromTerms(llvm::SmallVector<DimTerm, 4> terms, int64_t constant);
   static Dim fromAtom(DimAtomRef atom);
+  /// Splits the value into `first * atom + second`.
+  std::pair<Dim, Dim> factorOut(const DimAtom &atom) const;
+  /// Whether a symbol occurs that is an index, or one that is an extent.
+  bool usesIndices() const;
+  bool usesExtents() const;
 
   /// Compares spellings. `!=` does not prove that values differ.
   bool operator==(const Dim &other) const;
@@ -103,8 +108,12 @@ struct DimAtom {
   /// The operands. For a symbol made by `Dim::index`, `lhs` is its extent.
   Dim lhs, rhs;
   bool isIndex = false;
+  bool usesIndices = false, usesExtents = false;
   Range range;
   llvm::hash_code hash;
+
+  /// Makes the atom as given, without simplifying.
+  static DimAtomRef get(Kind kind, const Dim &lhs, const Dim &rhs);
 };
 
 struct DimTerm {
