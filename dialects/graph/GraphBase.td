@@ -19,7 +19,13 @@ def Graph_Dialect : Dialect {
     that is not stored may keep that precision. `graph.cast` always rounds.
     Integers wrap around. NaN propagates.
   }];
-  let useDefaultAttributePrinterParser = 1;
+  let useDefaultAttributePrinterParser = 0;
+  let extraClassDeclaration = [{
+    ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser,
+                                     ::mlir::Type type) const override;
+    void printAttribute(::mlir::Attribute attribute,
+                        ::mlir::DialectAsmPrinter &printer) const override;
+  }];
 }
 
 // Dims own heap memory, so the attribute's storage holds a real vector.
@@ -33,7 +39,7 @@ def Graph_DimsAttr : AttrDef<Graph_Dialect, "Dims"> {
   let summary = "A list of extents, constant or symbolic";
   let description = [{
     Written `[3, "batch[1..32]*2"]`. As a tensor type's encoding it has one
-    entry for each `?`: `tensor<?x3xf32, #graph.dims["batch[1..32]"]>`.
+    entry for each `?`: `tensor<?x3xf32, #graph.dims<"batch[1..32]">>`.
   }];
   let parameters = (ins Graph_DimList:$values);
   let hasCustomAssemblyFormat = 1;
