@@ -14,3 +14,10 @@
 #include "dialects/kernel/KernelTypes.h.inc"
 #define GET_OP_CLASSES
 #include "dialects/kernel/KernelOps.h.inc"
+
+namespace graphc::kernel {
+
+/// Marks a float op that must be rounded exactly as it is written.
+inline constexpr llvm::StringLiteral kPreciseAttr = "kernel.precise";
+
+} // namespace graphc::kernel

@@ -13,7 +13,8 @@ def Kernel_Dialect : Dialect {
     Registers are scalars of i1, i32, i64, f32 or f64, and indices are i32.
     Memory is untyped: it is moved as chunks of one, two or four 32-bit words,
     which emitters pack and unpack. Emitters unroll for themselves, so every
-    `scf.for` stays a loop.
+    `scf.for` stays a loop. Drivers may fuse and reorder float arithmetic,
+    except for ops with the unit attribute `kernel.precise`.
   }];
   let dependentDialects = ["::graphc::graph::GraphDialect"];
   let useDefaultTypePrinterParser = 1;
@@ -137,6 +138,20 @@ def Kernel_UnpackHalvesOp : Kernel_Op<"unpack_halves", [Pure]> {
   let arguments = (ins I32:$word);
   let results = (outs F32:$low, F32:$high);
   let assemblyFormat = "$word attr-dict";
+}
+
+def Kernel_JoinWordsOp : Kernel_Op<"join_words", [Pure]> {
+  let summary = "The 64-bit value whose bits are those of two words";
+  let arguments = (ins I32:$low, I32:$high);
+  let results = (outs AnyTypeOf<[I64, F64]>:$result);
+  let assemblyFormat = "operands attr-dict `:` type($result)";
+}
+
+def Kernel_SplitWordsOp : Kernel_Op<"split_words", [Pure]> {
+  let summary = "The bits of a 64-bit value, as two words";
+  let arguments = (ins AnyTypeOf<[I64, F64]>:$value);
+  let results = (outs I32:$low, I32:$high);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
 def Kernel_BarrierOp : Kernel_Op<"barrier"> {
