@@ -1,0 +1,1 @@
+graphc_library(GraphcReference MLIR LINKS GraphcGraphDialect)

@@ -1,0 +1,84 @@
+// Each op's loops, on tensors whose extents are known. Private to the library.
+#pragma once
+
+#include "dialects/graph/GraphOps.h"
+
+namespace graphc::reference {
+
+using Extents = llvm::SmallVector<int64_t>;
+using Ints = llvm::ArrayRef<int64_t>;
+
+inline int64_t countOf(Ints shape) { return llvm::product_of(shape); }
+
+/// A shape seen as [outer, extent, inner] around one axis.
+struct AroundAxis {
+  AroundAxis(Ints shape, int64_t axis)
+      : outer(countOf(shape.take_front(axis))), extent(shape[axis]),
+        inner(countOf(shape.drop_front(axis + 1))) {}
+  int64_t outer, extent, inner;
+};
+
+/// Steps `index` through `shape` in row-major order; false after the last.
+inline bool advance(llvm::MutableArrayRef<int64_t> index, Ints shape) {
+  for (size_t axis = index.size(); axis-- > 0; index[axis] = 0)
+    if (++index[axis] < shape[axis])
+      return true;
+  return false;
+}
+
+// Elementwise.cpp
+HostTensor unary(graph::UnaryKind kind, const HostTensor &input);
+HostTensor binary(graph::BinaryKind kind, const HostTensor &lhs,
+                  const HostTensor &rhs);
+HostTensor compare(graph::CompareKind kind, const HostTensor &lhs,
+                   const HostTensor &rhs);
+HostTensor select(const HostTensor &condition, const HostTensor &lhs,
+                  const HostTensor &rhs);
+HostTensor convert(const HostTensor &input, DType dtype);
+HostTensor gelu(const HostTensor &input, bool approximate);
+
+// Movement.cpp
+HostTensor transpose(const HostTensor &input, Ints order);
+HostTensor broadcast(const HostTensor &input, Ints shape);
+llvm::Expected<HostTensor> slice(const HostTensor &input, Ints starts,
+                                 Ints sizes, Ints steps);
+HostTensor pad(graph::PadMode mode, const HostTensor &input,
+               const HostTensor &value, Ints low, Ints shape);
+HostTensor concat(llvm::ArrayRef<HostTensor> inputs, int64_t axis, Ints shape);
+/// The result keeps the input's rank: `axis` runs over all of `indices`.
+HostTensor gather(const HostTensor &input, Ints indices, int64_t axis);
+
+/// Where the taps of a pool or a convolution fall.
+struct Window {
+  Ints strides, dilations, low, high;
+  int64_t position(size_t axis, int64_t index, int64_t tap) const {
+    return index * strides[axis] + tap * dilations[axis] - low[axis];
+  }
+};
+
+// Reductions.cpp
+HostTensor reduce(graph::ReduceKind kind, const HostTensor &input, Ints axes,
+                  Ints shape);
+HostTensor argReduce(graph::ReduceKind kind, const HostTensor &input,
+                     int64_t axis, bool last, Ints shape);
+HostTensor pool(graph::PoolKind kind, const HostTensor &input, Ints taps,
+                const Window &window, Ints shape);
+HostTensor softmax(const HostTensor &input, Ints axes, bool log);
+HostTensor normalize(const HostTensor &input, Ints axes, double epsilon,
+                     bool rms);
+
+// Contractions.cpp
+struct Convolution {
+  Window window;
+  int64_t groups;
+  bool channelsLast;
+  bool transposed;
+};
+HostTensor matmul(const HostTensor &lhs, const HostTensor &rhs, Ints shape);
+HostTensor convolve(const Convolution &conv, const HostTensor &input,
+                    const HostTensor &filter, Ints shape);
+
+// Resize.cpp
+HostTensor resize(graph::ResizeOp op, const HostTensor &input, Ints shape);
+
+} // namespace graphc::reference
