@@ -1,0 +1,172 @@
+// Arithmetic, logic, comparisons and casts.
+#include "lib/onnx/Operators.h"
+
+#include <cmath>
+
+namespace graphc::onnx {
+namespace {
+
+template <UnaryKind kind>
+Tensor unaryOp(Node &node) {
+  return unary(kind, node.input(0));
+}
+
+/// A rounding, which leaves integers alone.
+template <UnaryKind kind>
+Tensor roundingOp(Node &node) {
+  Tensor x = node.input(0);
+  return isInteger(x.dtype()) ? x : unary(kind, x);
+}
+
+template <BinaryKind kind>
+Tensor binaryOp(Node &node) {
+  return binary(kind, node.input(0), node.input(1));
+}
+
+template <CompareKind kind>
+Tensor compareOp(Node &node) {
+  return compare(kind, node.input(0), node.input(1));
+}
+
+template <BinaryKind kind>
+Tensor variadicOp(Node &node) {
+  Tensor result;
+  for (const Tensor &x : node.allInputs())
+    result = result ? binary(kind, result, x) : x;
+  return result;
+}
+
+Tensor mean(Node &node) {
+  return variadicOp<BinaryKind::Add>(node) / double(node.inputCount());
+}
+
+Tensor modulo(Node &node) {
+  return binary(node.intAttr("fmod", 0) ? BinaryKind::Rem : BinaryKind::Mod,
+                node.input(0), node.input(1));
+}
+
+Tensor power(Node &node) {
+  Tensor base = node.input(0), exponent = node.input(1);
+  DType dtype = base.dtype();
+  auto powerIn = [&](DType working) {
+    return cast(
+        binary(BinaryKind::Pow, cast(base, working), cast(exponent, working)),
+        dtype);
+  };
+  if (dtype == exponent.dtype() ||
+      (isInteger(dtype) && isInteger(exponent.dtype())))
+    return powerIn(dtype);
+  if (isFloat(dtype))
+    return powerIn(dtype == DType::F64 ? dtype : DType::F32);
+  // A float power that falls just short of a whole number would be truncated.
+  return where(
+      equal(unary(UnaryKind::Floor, exponent), exponent), powerIn(dtype),
+      powerIn(exponent.dtype() == DType::F64 ? DType::F64 : DType::F32));
+}
+
+Tensor bitShift(Node &node) {
+  node.stringAttr("direction");
+  bool right = node.choiceAttr("direction", {"LEFT", "RIGHT"});
+  return binary(right ? BinaryKind::ShiftRight : BinaryKind::ShiftLeft,
+                node.input(0), node.input(1));
+}
+
+Tensor isInf(Node &node) {
+  Tensor x = node.input(0);
+  bool positive = node.intAttr("detect_positive", 1);
+  bool negative = node.intAttr("detect_negative", 1);
+  if (positive && negative)
+    return equal(unary(UnaryKind::Abs, x), INFINITY);
+  return equal(x, positive ? INFINITY : negative ? -INFINITY : NAN);
+}
+
+Tensor clip(Node &node) {
+  Tensor x = node.input(0);
+  if (node.hasAttr("min"))
+    x = maximum(x, node.floatAttr("min"));
+  else if (node.hasInput(1))
+    x = maximum(x, asScalar(node.input(1)));
+  if (node.hasAttr("max"))
+    x = minimum(x, node.floatAttr("max"));
+  else if (node.hasInput(2))
+    x = minimum(x, asScalar(node.input(2)));
+  return x;
+}
+
+Tensor dropout(Node &node) {
+  if (node.hasInput(2) && node.dimInput(2) != Dim(0) &&
+      node.floatsInput(1) != std::vector{0.0})
+    refuse("training mode is not supported, as its result is random");
+  Tensor x = node.input(0);
+  DType maskType = node.opset() < 10 ? x.dtype() : DType::Bool;
+  node.setOutput(1, broadcastTo(scalar(node.builder, 1, maskType), x.shape()));
+  return x;
+}
+
+} // namespace
+
+Operators elementwiseOperators() {
+  return {
+      {"Abs", unaryOp<UnaryKind::Abs>},
+      {"Acos", unaryOp<UnaryKind::Acos>},
+      {"Acosh", unaryOp<UnaryKind::Acosh>},
+      {"Add", binaryOp<BinaryKind::Add>},
+      {"And", binaryOp<BinaryKind::And>},
+      {"Asin", unaryOp<UnaryKind::Asin>},
+      {"Asinh", unaryOp<UnaryKind::Asinh>},
+      {"Atan", unaryOp<UnaryKind::Atan>},
+      {"Atanh", unaryOp<UnaryKind::Atanh>},
+      {"BitShift", bitShift},
+      {"BitwiseAnd", binaryOp<BinaryKind::And>},
+      {"BitwiseNot", unaryOp<UnaryKind::Not>},
+      {"BitwiseOr", binaryOp<BinaryKind::Or>},
+      {"BitwiseXor", binaryOp<BinaryKind::Xor>},
+      {"Cast",
+       [](Node &node) { return cast(node.input(0), node.typeAttr("to")); }},
+      {"CastLike",
+       [](Node &node) { return cast(node.input(0), node.input(1).dtype()); }},
+      {"Ceil", roundingOp<UnaryKind::Ceil>},
+      {"Clip", clip},
+      {"Cos", unaryOp<UnaryKind::Cos>},
+      {"Cosh", unaryOp<UnaryKind::Cosh>},
+      {"Div", binaryOp<BinaryKind::Div>},
+      {"Dropout", dropout, "Inference only"},
+      {"Equal", compareOp<CompareKind::Eq>},
+      {"Erf", unaryOp<UnaryKind::Erf>, "Floats only"},
+      {"Exp", unaryOp<UnaryKind::Exp>},
+      {"Floor", roundingOp<UnaryKind::Floor>},
+      {"Greater", compareOp<CompareKind::Gt>},
+      {"GreaterOrEqual", compareOp<CompareKind::Ge>},
+      {"Identity", [](Node &node) { return node.input(0); }},
+      {"IsInf", isInf},
+      {"IsNaN", [](Node &node) { return isNaN(node.input(0)); }},
+      {"Less", compareOp<CompareKind::Lt>},
+      {"LessOrEqual", compareOp<CompareKind::Le>},
+      {"Log", unaryOp<UnaryKind::Log>},
+      {"Max", variadicOp<BinaryKind::Max>},
+      {"Mean", mean},
+      {"Min", variadicOp<BinaryKind::Min>},
+      {"Mod", modulo},
+      {"Mul", binaryOp<BinaryKind::Mul>},
+      {"Neg", unaryOp<UnaryKind::Neg>},
+      {"Not", unaryOp<UnaryKind::Not>},
+      {"Or", binaryOp<BinaryKind::Or>},
+      {"Pow", power},
+      {"Reciprocal", [](Node &node) { return 1 / node.input(0); }},
+      {"Round", roundingOp<UnaryKind::Round>},
+      {"Sign", unaryOp<UnaryKind::Sign>},
+      {"Sin", unaryOp<UnaryKind::Sin>},
+      {"Sinh", unaryOp<UnaryKind::Sinh>},
+      {"Sqrt", unaryOp<UnaryKind::Sqrt>},
+      {"Sub", binaryOp<BinaryKind::Sub>},
+      {"Sum", variadicOp<BinaryKind::Add>},
+      {"Tan", unaryOp<UnaryKind::Tan>},
+      {"Where",
+       [](Node &node) {
+         return where(node.input(0), node.input(1), node.input(2));
+       }},
+      {"Xor", binaryOp<BinaryKind::Xor>},
+  };
+}
+
+} // namespace graphc::onnx

@@ -1,0 +1,156 @@
+#include "lib/onnx/Import.h"
+
+#include "lib/onnx/Importer.h"
+#include "lib/onnx/Operators.h"
+#include "lib/onnx/Signature.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace graphc::onnx {
+
+struct Model::Contents {
+  std::shared_ptr<llvm::MemoryBuffer> bytes;
+  std::optional<std::string> folder;
+  ModelProto proto;
+  std::vector<InputInfo> inputs;
+};
+
+namespace {
+
+/// Names the files that people mistake for a model.
+void refuseForeignFile(llvm::StringRef bytes) {
+  static const std::pair<llvm::StringRef, const char *> signatures[] = {
+      {"version https://git-lfs",
+       "a Git LFS pointer (fetch the model with `git lfs pull`)"},
+      {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint (export it "
+                     "with torch.onnx.export)"},
+      {"\x80\x02", "a Python pickle, such as a PyTorch checkpoint (export it "
+                   "with torch.onnx.export)"},
+      {"\x80\x04", "a Python pickle"},
+      {"\x1f\x8b", "a gzip archive (unpack it)"},
+      {"\x89HDF", "an HDF5 file, such as a Keras model"},
+      {"\x89PNG", "a PNG image"},
+      {"\xff\xd8\xff", "a JPEG image"},
+      {"\x93NUMPY", "a NumPy array"},
+      {"GGUF", "a GGUF file"},
+      {"<", "an HTML or XML page (a download may have failed)"},
+      {"{", "JSON text"}};
+  if (bytes.empty())
+    refuse("the file is empty");
+  auto refuseAs = [](const char *kind) {
+    refuse("the file is {}, not an ONNX model", kind);
+  };
+  // Tab, line feed and the rest are also protobuf tags, but a model begins with
+  // its version, whose tag is 8.
+  llvm::StringRef start = bytes.take_front(256).ltrim(" \r\n");
+  for (auto [signature, kind] : signatures)
+    if (start.starts_with(signature))
+      refuseAs(kind);
+  if (bytes.substr(4, 4) == "TFL3")
+    refuseAs("a TensorFlow Lite model");
+  if (bytes.substr(4, 4) == "ORTM")
+    refuseAs("in onnxruntime's own format");
+  if (bytes.substr(4, 6) == llvm::StringRef("\0\0\0\0{\"", 6))
+    refuseAs("a safetensors file, which holds only weights");
+}
+
+llvm::Error toError(const Refusal &refusal) {
+  return llvm::createStringError(refusal.message);
+}
+
+mlir::func::FuncOp declareProgram(mlir::OpBuilder &builder,
+                                  ArrayRef<InputInfo> inputs) {
+  llvm::SmallVector<mlir::Type> types;
+  for (const InputInfo &input : inputs)
+    types.push_back(
+        graph::getTensorType(builder.getContext(), *input.shape, input.dtype));
+  auto program =
+      mlir::func::FuncOp::create(builder, builder.getUnknownLoc(), "main",
+                                 builder.getFunctionType(types, {}));
+  for (auto [index, input] : llvm::enumerate(inputs))
+    program.setArgAttr(index, graph::kNameAttr,
+                       builder.getStringAttr(input.name));
+  builder.setInsertionPointToEnd(program.addEntryBlock());
+  return program;
+}
+
+void finishProgram(mlir::OpBuilder &builder, mlir::func::FuncOp program,
+                   ArrayRef<ValueInfoProto> declared,
+                   ArrayRef<Tensor> outputs) {
+  llvm::SmallVector<mlir::Value> results;
+  for (const Tensor &output : outputs)
+    results.push_back(output.value());
+  auto end = mlir::func::ReturnOp::create(builder, program.getLoc(), results);
+  program.setType(builder.getFunctionType(program.getArgumentTypes(),
+                                          end.getOperandTypes()));
+  for (auto [index, output] : llvm::enumerate(declared))
+    program.setResultAttr(index, graph::kNameAttr,
+                          builder.getStringAttr(output.name));
+
+  // Shape arithmetic leaves its ops behind.
+  for (mlir::Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(program.front())))
+    if (op.getNumResults() && op.use_empty())
+      op.erase();
+}
+
+} // namespace
+
+llvm::Expected<Model> Model::parse(std::shared_ptr<llvm::MemoryBuffer> bytes,
+                                   std::optional<std::string> folder) try {
+  refuseForeignFile(bytes->getBuffer());
+  ModelProto proto = readModel(bytes->getBuffer());
+  checkOperators(proto);
+  if (proto.graph.outputs.empty())
+    refuse("the model has no outputs");
+  std::vector<InputInfo> inputs = declaredInputs(proto.graph);
+  Model model;
+  model.contents =
+      std::make_shared<Contents>(Contents{std::move(bytes), std::move(folder),
+                                          std::move(proto), std::move(inputs)});
+  return model;
+} catch (const Refusal &refusal) {
+  return toError(refusal);
+}
+
+llvm::ArrayRef<InputInfo> Model::inputs() const { return contents->inputs; }
+
+mlir::OwningOpRef<mlir::ModuleOp>
+Model::import(mlir::MLIRContext &context, const ImportOptions &options,
+              std::vector<std::string> *specialisedOn) const {
+  context.loadDialect<graph::GraphDialect, mlir::func::FuncDialect>();
+  mlir::OpBuilder ops(&context);
+  GraphBuilder builder(ops, ops.getUnknownLoc());
+  mlir::OwningOpRef<mlir::ModuleOp> module =
+      mlir::ModuleOp::create(builder.location);
+  ops.setInsertionPointToEnd(module->getBody());
+  try {
+    const ModelProto &proto = contents->proto;
+    std::vector<InputInfo> inputs = resolveInputs(contents->inputs, options);
+    mlir::func::FuncOp program = declareProgram(ops, inputs);
+    Scope scope(proto.opsets);
+    for (auto [input, argument] : llvm::zip(inputs, program.getArguments()))
+      scope.values[input.name] = Tensor(builder, argument);
+
+    TensorLoader loader(contents->bytes, contents->folder);
+    Evaluator evaluator(builder, options.values, specialisedOn);
+    Importer importer(proto, builder, loader, evaluator);
+    finishProgram(ops, program, proto.graph.outputs,
+                  importer.importGraph(proto.graph, scope));
+    return module;
+  } catch (const Refusal &refusal) {
+    if (!refusal.message.empty())
+      mlir::emitError(builder.location) << refusal.message;
+    return nullptr;
+  }
+}
+
+llvm::Expected<NamedTensor> parseTensor(llvm::StringRef bytes) try {
+  TensorProto proto = readTensor(bytes);
+  return NamedTensor{proto.name,
+                     TensorLoader(nullptr, std::nullopt).load(proto)};
+} catch (const Refusal &refusal) {
+  return toError(refusal);
+}
+
+} // namespace graphc::onnx

@@ -1,0 +1,33 @@
+// Translates the nodes of a model into graph ops.
+#pragma once
+
+#include "lib/onnx/Evaluator.h"
+#include "lib/onnx/Scope.h"
+#include "lib/onnx/TensorLoader.h"
+
+namespace graphc::onnx {
+
+/// After a Refusal, the builder's location is that of the node at fault.
+class Importer {
+public:
+  Importer(const ModelProto &model, GraphBuilder &builder, TensorLoader &loader,
+           Evaluator &evaluator)
+      : builder(builder), loader(loader), evaluator(evaluator), model(model) {}
+
+  /// The outputs of `graph`, whose inputs are in `scope` already. Subgraphs and
+  /// local functions are inlined.
+  std::vector<Tensor> importGraph(const GraphProto &graph, Scope &scope);
+  Tensor lookup(Scope &scope, const std::string &name);
+
+  GraphBuilder &builder;
+  TensorLoader &loader;
+  Evaluator &evaluator;
+
+private:
+  void importNode(const NodeProto &proto, Scope &scope);
+
+  const ModelProto &model;
+  int64_t nodeCount = 0;
+};
+
+} // namespace graphc::onnx

@@ -1,0 +1,302 @@
+#include "lib/onnx/TensorLoader.h"
+
+#include "lib/onnx/Wire.h"
+#include "lib/support/Dim.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <cstring>
+
+using llvm::StringRef;
+namespace path = llvm::sys::path;
+
+namespace graphc::onnx {
+namespace {
+
+constexpr size_t kMaxRank = 32;
+constexpr double kMaxElements = 0x1p36;
+/// A sparse tensor is made dense, so a small file could ask for any amount.
+constexpr int64_t kMaxSparseElements = int64_t(1) << 28;
+
+int64_t countElements(llvm::ArrayRef<int64_t> shape,
+                      const std::string &subject) {
+  checkSize(shape, subject);
+  int64_t count = 1;
+  for (int64_t extent : shape) {
+    if (extent < 0)
+      refuse("{} has the negative extent {}", subject, extent);
+    count *= extent;
+  }
+  return count;
+}
+
+/// Shares `bytes` when `owner` can keep them and they are fit for use.
+HostTensor wrapBytes(DType dtype, llvm::ArrayRef<int64_t> shape,
+                     StringRef bytes, std::shared_ptr<const void> owner) {
+  bool aligned =
+      reinterpret_cast<uintptr_t>(bytes.data()) % byteSize(dtype) == 0;
+  if (owner && aligned && dtype != DType::Bool && !bytes.empty())
+    return HostTensor(dtype, shape, bytes.data(), std::move(owner));
+  HostTensor copy(dtype, shape);
+  if (dtype == DType::Bool)
+    llvm::transform(bytes, copy.mutableData(), [](char c) { return c != 0; });
+  else
+    llvm::copy(bytes, copy.mutableData());
+  return copy;
+}
+
+bool isInside(StringRef file, StringRef folder) {
+  while (!file.empty() && file != folder)
+    file = path::parent_path(file);
+  return !file.empty();
+}
+
+/// A Hugging Face cache links `snapshots/REVISION/NAME` to `blobs/HASH`.
+bool isBlobOfSnapshot(StringRef file, StringRef folder) {
+  StringRef blobs = path::parent_path(file);
+  llvm::SmallString<256> snapshots = path::parent_path(blobs);
+  path::append(snapshots, "snapshots");
+  return path::filename(blobs) == "blobs" && isInside(folder, snapshots);
+}
+
+} // namespace
+
+DType toDType(int64_t dataType, const std::string &subject) {
+  static const std::map<int64_t, DType> supported = {
+      {1, DType::F32},  {2, DType::U8},   {3, DType::I8},   {4, DType::U16},
+      {5, DType::I16},  {6, DType::I32},  {7, DType::I64},  {9, DType::Bool},
+      {10, DType::F16}, {11, DType::F64}, {12, DType::U32}, {13, DType::U64},
+      {16, DType::BF16}};
+  static const std::map<int64_t, const char *> others = {
+      {0, "undefined"},     {8, "string"},
+      {14, "complex64"},    {15, "complex128"},
+      {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
+      {19, "float8e5m2"},   {20, "float8e5m2fnuz"},
+      {21, "uint4"},        {22, "int4"},
+      {23, "float4e2m1"},   {24, "float8e8m0"},
+      {25, "uint2"},        {26, "int2"}};
+  if (auto found = supported.find(dataType); found != supported.end())
+    return found->second;
+  auto other = others.find(dataType);
+  refuse("{} has the element type {}, which is not supported", subject,
+         other == others.end() ? std::to_string(dataType) : other->second);
+}
+
+void checkSize(llvm::ArrayRef<int64_t> shape, const std::string &subject) {
+  if (shape.size() > kMaxRank)
+    refuse("{} has {} axes, and at most {} are supported", subject,
+           shape.size(), kMaxRank);
+  double count = 1;
+  for (int64_t extent : shape)
+    count *= double(std::max<int64_t>(extent, 1));
+  if (count > kMaxElements)
+    refuse("{} is too large: it has {:.3g} elements", subject, count);
+}
+
+struct TensorLoader::Fields {
+  Fields(StringRef bytes, const std::string &subject) {
+    int64_t dataType = 0;
+    forEachField(bytes, [&](Field &field) {
+      switch (field.number()) {
+      case 1:
+        field.appendIntegers(shape);
+        break;
+      case 2:
+        dataType = field.integer();
+        break;
+      case 3:
+        refuse("{} is stored in segments, which is not supported", subject);
+      case 4:
+        field.appendFloats(floats);
+        break;
+      case 5:
+      case 7:
+      case 11:
+        field.appendIntegers(integers);
+        break;
+      case 9:
+        raw = field.bytes();
+        break;
+      case 10:
+        field.appendDoubles(doubles);
+        break;
+      case 13:
+        readExternalEntry(field.bytes());
+        break;
+      case 14:
+        isExternal = field.integer() == 1;
+        break;
+      }
+    });
+    dtype = toDType(dataType, subject);
+    count = countElements(shape, subject);
+  }
+
+  void readExternalEntry(StringRef bytes) {
+    std::string key, value;
+    forEachField(bytes, [&](Field &field) {
+      if (field.number() <= 2)
+        (field.number() == 1 ? key : value) = field.string();
+    });
+    external[key] = value;
+  }
+
+  uint64_t externalNumber(const std::string &key, uint64_t fallback,
+                          const std::string &subject) const {
+    auto found = external.find(key);
+    if (found != external.end() &&
+        StringRef(found->second).getAsInteger(10, fallback))
+      refuse("{} has the invalid external {} \"{}\"", subject, key,
+             found->second);
+    return fallback;
+  }
+
+  void checkStored(uint64_t stored, uint64_t needed, const char *unit,
+                   const std::string &subject) const {
+    if (stored != needed)
+      refuse("{} holds {} {}, but {} {} needs {}", subject, stored, unit,
+             toString(dtype), pretty(toDims(shape)), needed);
+  }
+
+  DType dtype;
+  std::vector<int64_t> shape;
+  int64_t count;
+  std::optional<StringRef> raw;
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  std::vector<int64_t> integers;
+  bool isExternal = false;
+  std::map<std::string, std::string> external;
+};
+
+HostTensor TensorLoader::load(const TensorProto &proto) {
+  std::string subject =
+      proto.name.empty() ? "the tensor" : text("tensor \"{}\"", proto.name);
+  return proto.isSparse ? loadSparse(proto.bytes, subject)
+                        : loadDense(proto.bytes, subject);
+}
+
+HostTensor TensorLoader::loadDense(StringRef bytes,
+                                   const std::string &subject) {
+  Fields fields(bytes, subject);
+  DType dtype = fields.dtype;
+  if (fields.isExternal)
+    return loadExternal(fields, subject);
+  if (fields.raw) {
+    fields.checkStored(fields.raw->size(), fields.count * byteSize(dtype),
+                       "bytes", subject);
+    return wrapBytes(dtype, fields.shape, *fields.raw, owner);
+  }
+
+  size_t stored = dtype == DType::F32   ? fields.floats.size()
+                  : dtype == DType::F64 ? fields.doubles.size()
+                                        : fields.integers.size();
+  fields.checkStored(stored, fields.count, "elements", subject);
+  HostTensor tensor(dtype, fields.shape);
+  if (dtype == DType::F32)
+    llvm::copy(fields.floats, tensor.mutableData<float>());
+  else if (dtype == DType::F64)
+    llvm::copy(fields.doubles, tensor.mutableData<double>());
+  else if (isFloat(dtype)) // 16-bit floats are listed as their bits.
+    llvm::copy(fields.integers, tensor.mutableData<uint16_t>());
+  else
+    for (int64_t i = 0; i < fields.count; ++i)
+      tensor.setInteger(i, fields.integers[i]);
+  return tensor;
+}
+
+HostTensor TensorLoader::loadSparse(StringRef bytes,
+                                    const std::string &subject) {
+  HostTensor values, indices;
+  std::vector<int64_t> shape;
+  forEachField(bytes, [&](Field &field) {
+    if (field.number() <= 2)
+      (field.number() == 1 ? values : indices) =
+          loadDense(field.bytes(), subject);
+    else if (field.number() == 3)
+      field.appendIntegers(shape);
+  });
+  int64_t count = countElements(shape, subject);
+  if (count > kMaxSparseElements)
+    refuse("{} is sparse, and too large to be made dense", subject);
+
+  // Each value has one row-major offset, or a coordinate for each axis.
+  std::vector<int64_t> bounds =
+      indices.rank() == 2 ? shape : std::vector{count};
+  int64_t width = bounds.size();
+  if (indices.elementCount() != values.elementCount() * width)
+    refuse("{} is sparse, and its indices do not match its values", subject);
+  HostTensor dense(values.dtype(), shape);
+  size_t size = byteSize(values.dtype());
+  for (int64_t i = 0; i < values.elementCount(); ++i) {
+    int64_t offset = 0;
+    for (int64_t axis = 0; axis < width; ++axis) {
+      int64_t position = indices.getInteger(i * width + axis);
+      if (position < 0 || position >= bounds[axis])
+        refuse("{} has the sparse index {}, outside its shape", subject,
+               position);
+      offset = offset * bounds[axis] + position;
+    }
+    std::memcpy(dense.mutableData() + offset * size, values.data() + i * size,
+                size);
+  }
+  return dense;
+}
+
+HostTensor TensorLoader::loadExternal(const Fields &fields,
+                                      const std::string &subject) {
+  auto location = fields.external.find("location");
+  if (location == fields.external.end())
+    refuse("{} is external, but names no file", subject);
+  uint64_t size = fields.count * byteSize(fields.dtype);
+  uint64_t offset = fields.externalNumber("offset", 0, subject);
+  fields.checkStored(fields.externalNumber("length", size, subject), size,
+                     "bytes", subject);
+  auto file = mapFile(location->second, subject);
+  StringRef bytes = file->getBuffer();
+  if (offset > bytes.size() || size > bytes.size() - offset)
+    refuse(
+        "the external data file \"{}\" is cut short: it has {} bytes, and {} "
+        "needs {} from offset {}",
+        location->second, bytes.size(), subject, size, offset);
+  return wrapBytes(fields.dtype, fields.shape, bytes.substr(offset, size),
+                   file);
+}
+
+std::shared_ptr<llvm::MemoryBuffer>
+TensorLoader::mapFile(const std::string &location, const std::string &subject) {
+  std::shared_ptr<llvm::MemoryBuffer> &file = files[location];
+  if (file)
+    return file;
+  auto refuseBecause = [&](const std::string &reason) {
+    refuse("{} is in the external data file \"{}\", which {}", subject,
+           location, reason);
+  };
+  auto check = [&](std::error_code error) {
+    if (error)
+      refuseBecause("cannot be read: " + error.message());
+  };
+  if (!folder)
+    refuseBecause("cannot be found, as the model was not read from a file");
+
+  llvm::SmallString<256> base, relative(location), real;
+  path::remove_dots(relative, /*remove_dot_dot=*/true);
+  if (path::is_absolute(relative) || *path::begin(relative) == "..")
+    refuseBecause("is outside the model's folder");
+  check(llvm::sys::fs::real_path(folder->empty() ? "." : *folder, base));
+  check(llvm::sys::fs::real_path(base + "/" + relative, real));
+  if (!isInside(real, base) && !isBlobOfSnapshot(real, base))
+    refuseBecause("links to a file outside the model's folder");
+  if (!llvm::sys::fs::is_regular_file(real))
+    refuseBecause("is not a regular file");
+  auto mapped = llvm::MemoryBuffer::getFile(real, /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
+  check(mapped.getError());
+  if ((*mapped)->getBuffer().starts_with("version https://git-lfs"))
+    refuseBecause("is a Git LFS pointer: fetch the data with `git lfs pull`");
+  return file = std::move(*mapped);
+}
+
+} // namespace graphc::onnx

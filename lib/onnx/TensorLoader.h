@@ -1,0 +1,41 @@
+// Decodes ONNX tensors, wherever and however their elements are stored.
+#pragma once
+
+#include "lib/onnx/Proto.h"
+#include "lib/support/HostTensor.h"
+
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace graphc::onnx {
+
+/// The type for a TensorProto.DataType. `subject` begins the refusal of others.
+DType toDType(int64_t dataType, const std::string &subject);
+
+/// Refuses a shape that no device could hold. Negative extents are ignored.
+void checkSize(llvm::ArrayRef<int64_t> shape, const std::string &subject);
+
+class TensorLoader {
+public:
+  /// `owner` keeps the protos' bytes alive; without one, elements are copied.
+  /// External data is looked for in `folder`.
+  TensorLoader(std::shared_ptr<const void> owner,
+               std::optional<std::string> folder)
+      : owner(std::move(owner)), folder(std::move(folder)) {}
+
+  HostTensor load(const TensorProto &proto);
+
+private:
+  struct Fields;
+
+  HostTensor loadDense(llvm::StringRef bytes, const std::string &subject);
+  HostTensor loadSparse(llvm::StringRef bytes, const std::string &subject);
+  HostTensor loadExternal(const Fields &fields, const std::string &subject);
+  std::shared_ptr<llvm::MemoryBuffer> mapFile(const std::string &location,
+                                              const std::string &subject);
+
+  std::shared_ptr<const void> owner;
+  std::optional<std::string> folder;
+  std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> files;
+};
+
+} // namespace graphc::onnx
