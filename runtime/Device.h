@@ -80,6 +80,8 @@ public:
   Result<DeviceTensor> upload(const TensorView &tensor) const;
   /// `destination` has room for the whole tensor.
   Status download(const DeviceTensor &tensor, void *destination) const;
+  /// Fails unless all of `tensor` is in the memory of this logical device.
+  Status checkHolds(const DeviceTensor &tensor) const;
 
   const std::shared_ptr<vulkan::Context> &context() const { return shared; }
 

@@ -16,6 +16,10 @@ inline constexpr uint64_t kTensorAlignment = 256;
 /// Kernels need tensors to start at a multiple of this, and may read up to the
 /// next one past the end.
 inline constexpr uint64_t kChunkBytes = 16;
+/// The push constants that every device offers.
+inline constexpr size_t kMaxPushedBytes = 128;
+/// No tensor or arena is larger, so sums of a few sizes cannot overflow.
+inline constexpr uint64_t kMaxTensorBytes = uint64_t{1} << 48;
 
 constexpr uint64_t roundUp(uint64_t size, uint64_t multiple) {
   return (size + multiple - 1) / multiple * multiple;

@@ -6,10 +6,16 @@
 
 namespace graphc::runtime {
 
+namespace vulkan {
+class Executable;
+} // namespace vulkan
+
 struct ProgramOptions {
   /// Told how many pipelines are ready. Calls come from any thread, but never
   /// two at once.
   std::function<void(size_t done, size_t total)> progress;
+  /// How many recordings into a host's command buffers may be pending at once.
+  uint32_t framesInFlight = 1;
 };
 
 /// When a dispatch ran, in milliseconds from the start of its run.
@@ -32,6 +38,8 @@ public:
 
   const Module &module() const;
   const Plan &plan() const;
+  /// For recording into a host's command buffer.
+  const vulkan::Executable &executable() const;
 
   /// Uploads, runs and reads back. The outputs point into the program's own
   /// memory, and last until its next run.

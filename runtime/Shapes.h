@@ -34,6 +34,10 @@ struct CallShapes {
 Result<CallShapes> bindShapes(const ModuleContents &module, const Plan &plan,
                               std::span<const TensorType> inputs);
 
+/// Refuses memory for outputs that are not those of `shapes`.
+Status checkOutputs(const ModuleContents &module, const CallShapes &shapes,
+                    std::span<const TensorType> outputs);
+
 /// The type that `port` has for these values of the symbols.
 Result<TensorType> typeOf(const Port &port, const SymbolBindings &symbols);
 

@@ -86,7 +86,7 @@ Status fail(Code code, const Parts &...parts) {
 /// Declares `name` as the value of the Result `expression`, or returns its
 /// failure.
 #define GRAPHC_TRY_VALUE(name, expression)                                     \
-  auto name##Result = (expression);                                            \
+  auto &&name##Result = (expression);                                          \
   if (!name##Result.ok())                                                      \
     return name##Result.status();                                              \
   auto &name = *name##Result

@@ -1,0 +1,54 @@
+// A Vulkan buffer with memory of its own.
+#pragma once
+
+#include "runtime/vulkan/Context.h"
+
+namespace graphc::runtime::vulkan {
+
+enum class MemoryUse : uint8_t {
+  Device,     ///< Kernels read and write it.
+  Parameters, ///< The host writes a little, and kernels read it.
+  Upload,     ///< The host writes it, and a copy reads it.
+  Readback,   ///< A copy writes it, and the host reads it.
+};
+
+using BufferRef = std::shared_ptr<Buffer>;
+
+class Buffer {
+public:
+  /// The size is rounded up to `kTensorAlignment`, and is never zero. `what`
+  /// names the contents in messages.
+  static Result<BufferRef> create(const ContextRef &context, uint64_t bytes,
+                                  MemoryUse use, std::string_view what);
+
+  const Context &owner() const { return *context; }
+  VkBuffer handle() const { return buffer.get(); }
+  uint64_t size() const { return bytes; }
+  /// For buffers that kernels use.
+  VkDeviceAddress address() const { return start; }
+  /// For buffers that the host uses.
+  std::byte *data() const { return static_cast<std::byte *>(mapped); }
+
+  /// Must follow the host's writes.
+  Status flush() const;
+  /// Must precede the host's reads.
+  Status invalidate() const;
+
+private:
+  Buffer() = default;
+  VkResult initialize(MemoryUse use);
+  VkResult allocate(MemoryUse use, bool addressed);
+  VkMappedMemoryRange wholeRange() const;
+
+  ContextRef context;
+  Owned<VkDeviceMemory> memory;
+  Owned<VkBuffer> buffer;
+  uint64_t bytes = 0;
+  VkDeviceAddress start = 0;
+  void *mapped = nullptr;
+  bool coherent = true;
+};
+
+VkDeviceAddress addressOf(const Context &context, VkBuffer buffer);
+
+} // namespace graphc::runtime::vulkan

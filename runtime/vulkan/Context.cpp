@@ -1,0 +1,69 @@
+#include "runtime/vulkan/Context.h"
+
+#include <chrono>
+
+namespace graphc::runtime::vulkan {
+
+/// Blocking on a fence takes about 30 us longer than polling it on an H100,
+/// which past this time is under 1% of the run.
+constexpr std::chrono::milliseconds kPollingTime{5};
+
+Result<ContextRef> Context::open(PhysicalDevice physical) {
+  uint32_t family = physical.chooseQueueFamily().value_or(0);
+  GRAPHC_TRY_VALUE(device, physical.createDevice(family));
+  auto context =
+      std::make_shared<Context>(std::move(physical), device, family, VkQueue{});
+  context->ownsDevice = true;
+  context->api.vkGetDeviceQueue(device, family, 0, &context->queue);
+  return context;
+}
+
+Context::Context(PhysicalDevice physicalDevice, VkDevice device,
+                 uint32_t queueFamily, VkQueue queue)
+    : physical(std::move(physicalDevice)), device(device),
+      queueFamily(queueFamily), api(physical.instance.loadFunctions(device)),
+      queue(queue) {}
+
+Context::~Context() {
+  if (ownsDevice)
+    api.vkDestroyDevice(device, nullptr);
+}
+
+Status Context::submit(VkCommandBuffer commands, VkFence fence) {
+  VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                    .commandBufferCount = 1,
+                    .pCommandBuffers = &commands};
+  count(&Counters::submits);
+  std::lock_guard lock(queueMutex);
+  return check(api.vkQueueSubmit(queue, 1, &info, fence), "submit work");
+}
+
+Status Context::wait(VkFence fence) {
+  using Clock = std::chrono::steady_clock;
+  count(&Counters::waits);
+  VkResult result = VK_NOT_READY;
+  // Polling a software device would take a processor away from it.
+  if (physical.info.type != DeviceType::Cpu) {
+    Clock::time_point deadline = Clock::now() + kPollingTime;
+    while (result == VK_NOT_READY && Clock::now() < deadline)
+      result = api.vkGetFenceStatus(device, fence);
+  }
+  while (result == VK_NOT_READY || result == VK_TIMEOUT)
+    result = api.vkWaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX);
+  if (result == VK_SUCCESS)
+    result = api.vkResetFences(device, 1, &fence);
+  GRAPHC_TRY(check(result, "finish the work on the device"));
+  return physical.instance.checkValidation();
+}
+
+void Context::count(uint64_t Counters::*counter, uint64_t amount) {
+  std::lock_guard lock(countersMutex);
+  totals.*counter += amount;
+}
+
+Counters Context::counters() const {
+  std::lock_guard lock(countersMutex);
+  return totals;
+}
+
+} // namespace graphc::runtime::vulkan

@@ -1,0 +1,88 @@
+// A logical device with its queue: graphc's own, or a host application's.
+#pragma once
+
+#include "runtime/vulkan/PhysicalDevice.h"
+
+#include <mutex>
+
+namespace graphc::runtime::vulkan {
+
+class Context;
+using ContextRef = std::shared_ptr<Context>;
+
+class Context {
+public:
+  /// Creates a device, which is destroyed with the context.
+  static Result<ContextRef> open(PhysicalDevice physical);
+  /// Uses a device that outlives the context. `physical.info.target` must hold
+  /// only the features that were enabled on it.
+  Context(PhysicalDevice physical, VkDevice device, uint32_t queueFamily,
+          VkQueue queue);
+  Context(const Context &) = delete;
+  Context &operator=(const Context &) = delete;
+  ~Context();
+
+  Status submit(VkCommandBuffer commands, VkFence fence);
+  /// Waits until `fence` is signalled, and resets it.
+  Status wait(VkFence fence);
+
+  void count(uint64_t Counters::*counter, uint64_t amount = 1);
+  Counters counters() const;
+
+  const PhysicalDevice physical;
+  const VkDevice device;
+  const uint32_t queueFamily;
+  const VolkDeviceTable api;
+
+private:
+  VkQueue queue;
+  bool ownsDevice = false;
+  std::mutex queueMutex;
+  mutable std::mutex countersMutex;
+  Counters totals;
+};
+
+/// An object of a device that is destroyed with its owner, which must also
+/// keep the context alive.
+template <typename Handle>
+class Owned {
+public:
+  using Destroy = void(VKAPI_PTR *)(VkDevice, Handle,
+                                    const VkAllocationCallbacks *);
+
+  Owned() = default;
+  Owned(Owned &&other) noexcept { *this = std::move(other); }
+  Owned &operator=(Owned &&other) noexcept {
+    std::swap(device, other.device);
+    std::swap(handle, other.handle);
+    std::swap(destroy, other.destroy);
+    return *this;
+  }
+  ~Owned() {
+    if (handle)
+      destroy(device, handle, nullptr);
+  }
+
+  /// Calls a function of the usual `vkCreate...` form.
+  template <typename Create, typename Info>
+  VkResult create(const Context &context, Create create, Destroy destroyer,
+                  const Info &info) {
+    Handle created = VK_NULL_HANDLE;
+    VkResult result = create(context.device, &info, nullptr, &created);
+    if (result == VK_SUCCESS)
+      *this = Owned(context.device, created, destroyer);
+    return result;
+  }
+
+  Handle get() const { return handle; }
+
+private:
+  Owned(VkDevice device, Handle handle, Destroy destroy)
+      : device(device), handle(handle), destroy(destroy) {}
+
+  VkDevice device = VK_NULL_HANDLE;
+  Handle handle = VK_NULL_HANDLE;
+  Destroy destroy = nullptr;
+};
+
+} // namespace graphc::runtime::vulkan

@@ -1,0 +1,177 @@
+#include "runtime/vulkan/Executable.h"
+
+#include "runtime/Checksum.h"
+
+#include <algorithm>
+#include <cstring>
+#include <thread>
+
+namespace graphc::runtime::vulkan {
+
+Result<std::unique_ptr<Executable>>
+Executable::create(const ContextRef &context, ModuleRef module,
+                   const ProgramOptions &options) {
+  GRAPHC_TRY_VALUE(plan, module->choosePlan(context->physical.info.target));
+  std::unique_ptr<Executable> result(new Executable);
+  result->context = context;
+  result->source = std::move(module);
+  result->chosen = plan;
+  result->frameCount = options.framesInFlight;
+
+  // The weights travel while the driver compiles.
+  Status allocated;
+  std::thread uploader([&] { allocated = result->allocate(); });
+  Result<Pipelines> pipelines =
+      createPipelines(*context, plan->kernels, options);
+  uploader.join();
+  GRAPHC_TRY(allocated);
+  GRAPHC_TRY(pipelines.status());
+  result->pipelines = std::move(*pipelines);
+  return result;
+}
+
+Status Executable::allocate() {
+  GRAPHC_TRY_VALUE(arena, Buffer::create(context, chosen->arenaBytes,
+                                         MemoryUse::Device,
+                                         "the intermediate tensors"));
+  scratch = arena;
+
+  for (const Dispatch &dispatch : chosen->dispatches) {
+    for (const Parameter &parameter : dispatch.tabled)
+      tableStride += parameter.byteCount();
+    tableStride = roundUp(tableStride, kChunkBytes);
+  }
+  tableStride = roundUp(tableStride, kTensorAlignment);
+  GRAPHC_TRY_VALUE(parameters,
+                   Buffer::create(context, tableStride * frameCount,
+                                  MemoryUse::Parameters, "kernel parameters"));
+  tables = parameters;
+
+  GRAPHC_TRY_VALUE(uploaded, uploadWeights(context, *source, *chosen));
+  weights = std::move(uploaded);
+  return {};
+}
+
+Status Executable::evaluateGrid(const Dispatch &dispatch,
+                                const SymbolBindings &symbols,
+                                std::array<uint32_t, 3> &grid) const {
+  const PhysicalDevice &device = context->physical;
+  for (size_t axis = 0; axis < grid.size(); ++axis) {
+    int64_t count = dispatch.grid[axis].evaluate(symbols).value_or(-1);
+    int64_t limit = device.properties.limits.maxComputeWorkGroupCount[axis];
+    if (count < 0 || count > limit)
+      return fail(Code::Unsupported, "with these extents, kernel \"",
+                  chosen->kernels[dispatch.kernel].name, "\" needs ", count,
+                  " workgroups along an axis, and ", device.info.name,
+                  " allows 0 to ", limit);
+    grid[axis] = static_cast<uint32_t>(count);
+  }
+  return {};
+}
+
+Status Executable::pack(std::span<const Parameter> parameters,
+                        const SymbolBindings &symbols, VkDeviceAddress table,
+                        std::vector<std::byte> &bytes,
+                        std::vector<Launches::Slot> &slots) const {
+  for (const Parameter &parameter : parameters) {
+    uint64_t value = 0;
+    switch (parameter.kind) {
+    case Parameter::Kind::Table:
+      value = table;
+      break;
+    case Parameter::Kind::Input:
+      slots.push_back({bytes.size(), parameter.index});
+      break;
+    case Parameter::Kind::Output:
+      slots.push_back(
+          {bytes.size(), source->contents().inputs.size() + parameter.index});
+      break;
+    case Parameter::Kind::Weight:
+      value = weights.addresses[parameter.index];
+      break;
+    case Parameter::Kind::Arena:
+      value = scratch->address() + parameter.index;
+      break;
+    case Parameter::Kind::Extent:
+      std::optional<int64_t> extent = parameter.extent.evaluate(symbols);
+      if (!extent)
+        return fail(Code::InvalidArgument, "with these extents, ",
+                    parameter.extent.str(source->contents().symbols),
+                    " overflows or divides by zero");
+      value = *extent;
+      break;
+    }
+    Bytes low = bytesOf(value).first(parameter.byteCount());
+    bytes.insert(bytes.end(), low.begin(), low.end());
+  }
+  return {};
+}
+
+Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
+                                      uint32_t frame) const {
+  Launches launches{frame};
+  launches.byDispatch.reserve(chosen->dispatches.size());
+  for (const Dispatch &dispatch : chosen->dispatches) {
+    Launches::Launch &launch = launches.byDispatch.emplace_back();
+    GRAPHC_TRY(evaluateGrid(dispatch, symbols, launch.grid));
+    // The extents of an empty dispatch may well divide by zero.
+    if (launch.isEmpty())
+      continue;
+    ++launches.count;
+    VkDeviceAddress table =
+        tables->address() + frame * tableStride + launches.table.size();
+    GRAPHC_TRY(
+        pack(dispatch.pushed, symbols, table, launch.pushed, launches.slots));
+    GRAPHC_TRY(
+        pack(dispatch.tabled, symbols, table, launches.table, launches.slots));
+    launches.table.resize(roundUp(launches.table.size(), kChunkBytes));
+  }
+  return launches;
+}
+
+Status Executable::bind(const Launches &launches,
+                        std::span<const VkDeviceAddress> ports) const {
+  std::byte *table = tables->data() + launches.frame * tableStride;
+  std::ranges::copy(launches.table, table);
+  for (auto [offset, port] : launches.slots)
+    std::memcpy(table + offset, &ports[port], sizeof(VkDeviceAddress));
+  return tables->flush();
+}
+
+void Executable::record(Recorder recorder, const Launches &launches,
+                        VkQueryPool timestamps) const {
+  const auto &[api, commands] = recorder;
+  auto stamp = [&](size_t query) {
+    if (timestamps)
+      recorder.api.vkCmdWriteTimestamp(recorder.commands,
+                                       VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+                                       timestamps, query);
+  };
+  context->count(&Counters::recordings);
+
+  // An earlier run may still be using the arena.
+  bool needsBarrier = true;
+  VkPipeline bound = VK_NULL_HANDLE;
+  for (size_t i = 0; i < launches.byDispatch.size(); ++i) {
+    const Dispatch &dispatch = chosen->dispatches[i];
+    const Launches::Launch &launch = launches.byDispatch[i];
+    stamp(i);
+    // Later dispatches rely on the barrier of one that is skipped.
+    needsBarrier |= dispatch.barrierBefore || timestamps;
+    if (launch.isEmpty())
+      continue;
+    if (std::exchange(needsBarrier, false))
+      recorder.barrier(kKernels, kKernels);
+    VkPipeline pipeline = pipelines.byKernel[dispatch.kernel].get();
+    if (std::exchange(bound, pipeline) != pipeline)
+      api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+    if (!launch.pushed.empty())
+      api.vkCmdPushConstants(commands, pipelines.layout.get(),
+                             VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                             launch.pushed.size(), launch.pushed.data());
+    api.vkCmdDispatch(commands, launch.grid[0], launch.grid[1], launch.grid[2]);
+  }
+  stamp(launches.byDispatch.size());
+}
+
+} // namespace graphc::runtime::vulkan

@@ -1,0 +1,86 @@
+// A plan on a device, ready to be recorded into any command buffer.
+//
+// A recording holds the grids, the extents and the addresses of the weights and
+// the arena. The addresses of inputs and outputs are in a table that kernels
+// read when they run, so one recording serves any buffers. Each frame in flight
+// has a table of its own, and all share the arena.
+#pragma once
+
+#include "runtime/vulkan/Commands.h"
+#include "runtime/vulkan/Pipelines.h"
+#include "runtime/vulkan/Weights.h"
+
+namespace graphc::runtime::vulkan {
+
+/// A plan's dispatches, evaluated for one frame and one set of extents.
+struct Launches {
+  struct Launch {
+    std::array<uint32_t, 3> grid{};
+    std::vector<std::byte> pushed;
+
+    bool isEmpty() const { return !grid[0] || !grid[1] || !grid[2]; }
+  };
+  /// Where the table takes the address of an input or, after them, an output.
+  struct Slot {
+    size_t offset, port;
+  };
+
+  uint32_t frame = 0;
+  std::vector<Launch> byDispatch;
+  /// How many of them are not empty.
+  size_t count = 0;
+  std::vector<std::byte> table;
+  std::vector<Slot> slots;
+};
+
+class Executable {
+public:
+  /// This is the only step that allocates, compiles, submits or waits.
+  static Result<std::unique_ptr<Executable>>
+  create(const ContextRef &context, ModuleRef module,
+         const ProgramOptions &options);
+
+  const Module &module() const { return *source; }
+  const Plan &plan() const { return *chosen; }
+  const Buffer &arena() const { return *scratch; }
+  uint32_t frames() const { return frameCount; }
+
+  /// `symbols` come from `bindShapes`.
+  Result<Launches> evaluate(const SymbolBindings &symbols,
+                            uint32_t frame) const;
+
+  /// Points the frame's table at the inputs and then the outputs. Earlier work
+  /// of that frame must have finished.
+  Status bind(const Launches &launches,
+              std::span<const VkDeviceAddress> ports) const;
+
+  /// Records the dispatches, after a barrier against earlier kernels. With
+  /// `timestamps` they run one at a time, and query `i` is written before
+  /// dispatch `i` and after dispatch `i - 1`.
+  void record(Recorder recorder, const Launches &launches,
+              VkQueryPool timestamps = VK_NULL_HANDLE) const;
+
+private:
+  Executable() = default;
+  Status allocate();
+  Status evaluateGrid(const Dispatch &dispatch, const SymbolBindings &symbols,
+                      std::array<uint32_t, 3> &grid) const;
+  /// Appends `parameters` to `bytes`.
+  Status pack(std::span<const Parameter> parameters,
+              const SymbolBindings &symbols, VkDeviceAddress table,
+              std::vector<std::byte> &bytes,
+              std::vector<Launches::Slot> &slots) const;
+
+  ContextRef context;
+  ModuleRef source;
+  const Plan *chosen = nullptr;
+  uint32_t frameCount = 1;
+  Pipelines pipelines;
+  Weights weights;
+  BufferRef scratch;
+  /// The frames' tables, `tableStride` bytes apart.
+  BufferRef tables;
+  uint64_t tableStride = 0;
+};
+
+} // namespace graphc::runtime::vulkan

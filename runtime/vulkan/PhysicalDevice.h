@@ -1,0 +1,72 @@
+// What a Vulkan device offers, before it is opened.
+#pragma once
+
+#include "runtime/Device.h"
+#include "runtime/vulkan/Instance.h"
+
+namespace graphc::runtime::vulkan {
+
+/// The feature structures that graphc reads and sets. They point at each other
+/// once linked, so they cannot be copied.
+struct Features {
+  Features() = default;
+  Features(const Features &) = delete;
+  Features &operator=(const Features &) = delete;
+
+  /// Chains the structures to `core`, the optional ones if asked.
+  void link(bool withSubgroups, bool withMatrices);
+
+  VkPhysicalDeviceFeatures2 core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  VkPhysicalDeviceVulkan11Features v11{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
+  VkPhysicalDeviceVulkan12Features v12{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+  VkPhysicalDeviceSubgroupSizeControlFeatures subgroups{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+};
+
+class PhysicalDevice {
+public:
+  PhysicalDevice(const Instance &instance, VkPhysicalDevice handle);
+
+  /// The devices of the shared instance.
+  static Result<std::vector<PhysicalDevice>> list();
+  /// The device that `findDevice` describes.
+  static Result<PhysicalDevice> find(std::string_view selector);
+
+  bool hasExtension(std::string_view name) const;
+  /// A family that computes, without graphics if there is one: matmul ran a
+  /// third faster there on an H200.
+  std::optional<uint32_t> chooseQueueFamily() const;
+  /// Creates a device with one queue and the features of `info.target`.
+  Result<VkDevice> createDevice(uint32_t queueFamily) const;
+
+  Instance instance;
+  VkPhysicalDevice handle;
+  DeviceInfo info;
+  VkPhysicalDeviceProperties properties{};
+  VkPhysicalDeviceMemoryProperties memory{};
+  std::vector<VkQueueFamilyProperties> queueFamilies;
+  /// The most that one buffer can hold.
+  uint64_t maxAllocationBytes = 0;
+
+private:
+  bool isAtLeast(uint32_t version) const {
+    return properties.apiVersion >= version;
+  }
+  bool hasSubgroupControl() const;
+  void queryFeatures(Features &features) const;
+  void describeLimits(const Features &features);
+  void chooseSubgroupSize(const Features &features);
+  void chooseMatrixShape();
+  uint32_t countComputeUnits() const;
+  /// Queries one structure that extends VkPhysicalDeviceProperties2.
+  template <typename T>
+  T query(VkStructureType type) const;
+
+  std::vector<VkExtensionProperties> extensions;
+};
+
+} // namespace graphc::runtime::vulkan

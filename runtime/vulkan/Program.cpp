@@ -1,0 +1,300 @@
+#include "runtime/Program.h"
+
+#include "runtime/vulkan/Executable.h"
+#include "runtime/vulkan/Timer.h"
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+
+namespace graphc::runtime {
+namespace {
+
+using namespace vulkan;
+
+/// A program keeps the recordings of this many sets of extents.
+constexpr size_t kMaxRecordings = 32;
+
+template <typename Tensor>
+std::vector<TensorType> typesOf(std::span<const Tensor> tensors) {
+  std::vector<TensorType> types;
+  types.reserve(tensors.size());
+  for (const Tensor &tensor : tensors)
+    types.push_back(tensor.type);
+  return types;
+}
+
+/// Tensors side by side in one buffer.
+struct Packing {
+  explicit Packing(std::span<const TensorType> types) {
+    for (const TensorType &type : types) {
+      offsets.push_back(roundUp(bytes, kTensorAlignment));
+      bytes = offsets.back() + type.byteCount().value_or(0);
+    }
+  }
+
+  std::vector<uint64_t> offsets;
+  uint64_t bytes = 0;
+};
+
+/// A buffer on the device, and the one through which the host reaches it.
+struct Mirror {
+  BufferRef device, host;
+};
+
+enum class Mode : uint8_t { HostTensors, DeviceTensors };
+
+struct Recording {
+  Mode mode;
+  SymbolBindings symbols;
+  Launches launches;
+  Commands commands;
+};
+
+} // namespace
+
+class Program::State {
+public:
+  State(Device device, std::unique_ptr<Executable> executable)
+      : device(std::move(device)), executable(std::move(executable)) {}
+
+  template <typename Tensor>
+  Result<CallShapes> bindShapes(std::span<const Tensor> inputs) const {
+    return runtime::bindShapes(executable->module().contents(),
+                               executable->plan(), typesOf(inputs));
+  }
+
+  Result<std::vector<TensorView>> run(std::span<const TensorView> tensors);
+  Status run(std::span<const DeviceTensor> in,
+             std::span<const DeviceTensor> out);
+  Result<std::vector<DispatchTime>> profile(std::span<const DeviceTensor> in,
+                                            std::span<const DeviceTensor> out);
+
+  const Device device;
+  const std::unique_ptr<Executable> executable;
+
+private:
+  Context &context() const { return *device.context(); }
+  bool poisons() const { return context().physical.instance.validating; }
+
+  template <typename Body>
+  Result<Recording> record(Mode mode, const SymbolBindings &symbols, Body body);
+  template <typename Body>
+  Result<Recording *> findOrRecord(Mode mode, const SymbolBindings &symbols,
+                                   Body body);
+  Status replay(Recording &recording, std::span<const VkDeviceAddress> ports);
+
+  Status reserve(Mirror &mirror, uint64_t bytes, MemoryUse use,
+                 const char *what);
+  Result<SymbolBindings> prepare(std::span<const DeviceTensor> in,
+                                 std::span<const DeviceTensor> out,
+                                 std::vector<VkDeviceAddress> &ports);
+  Status poison(std::span<const DeviceTensor> tensors);
+
+  /// Where host tensors pass through.
+  Mirror inputs, outputs;
+  /// The most recently used comes first.
+  std::list<Recording> recordings;
+};
+
+template <typename Body>
+Result<Recording>
+Program::State::record(Mode mode, const SymbolBindings &symbols, Body body) {
+  GRAPHC_TRY_VALUE(launches, executable->evaluate(symbols, 0));
+  GRAPHC_TRY_VALUE(commands, Commands::create(device.context()));
+  GRAPHC_TRY(
+      commands.record([&](Recorder recorder) { body(recorder, launches); }));
+  return Recording{mode, symbols, std::move(launches), std::move(commands)};
+}
+
+template <typename Body>
+Result<Recording *> Program::State::findOrRecord(Mode mode,
+                                                 const SymbolBindings &symbols,
+                                                 Body body) {
+  auto found = std::ranges::find_if(recordings, [&](const Recording &known) {
+    return known.mode == mode && known.symbols == symbols;
+  });
+  if (found != recordings.end()) {
+    recordings.splice(recordings.begin(), recordings, found);
+    return &recordings.front();
+  }
+  GRAPHC_TRY_VALUE(recording, record(mode, symbols, body));
+  if (recordings.size() == kMaxRecordings)
+    recordings.pop_back();
+  return &recordings.emplace_front(std::move(recording));
+}
+
+Status Program::State::replay(Recording &recording,
+                              std::span<const VkDeviceAddress> ports) {
+  GRAPHC_TRY(executable->bind(recording.launches, ports));
+  context().count(&Counters::dispatches, recording.launches.count);
+  return recording.commands.run();
+}
+
+Status Program::State::reserve(Mirror &mirror, uint64_t bytes, MemoryUse use,
+                               const char *what) {
+  if (mirror.host && mirror.host->size() >= bytes)
+    return {};
+  // Growing by half keeps a slowly growing input from allocating at each call.
+  if (mirror.host && bytes < context().physical.maxAllocationBytes / 2)
+    bytes = std::max(bytes, mirror.host->size() / 2 * 3);
+  recordings.remove_if(
+      [](const Recording &known) { return known.mode == Mode::HostTensors; });
+  mirror = {};
+  GRAPHC_TRY_VALUE(
+      local, Buffer::create(device.context(), bytes, MemoryUse::Device, what));
+  GRAPHC_TRY_VALUE(visible, Buffer::create(device.context(), bytes, use, what));
+  mirror = {local, visible};
+  return {};
+}
+
+Result<std::vector<TensorView>>
+Program::State::run(std::span<const TensorView> tensors) {
+  GRAPHC_TRY_VALUE(shapes, bindShapes(tensors));
+  Packing in(shapes.inputs), out(shapes.outputs);
+  GRAPHC_TRY(reserve(inputs, in.bytes, MemoryUse::Upload, "the inputs"));
+  std::vector<VkDeviceAddress> ports;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (uint64_t bytes = tensors[i].type.byteCount().value_or(0))
+      std::memcpy(inputs.host->data() + in.offsets[i], tensors[i].data, bytes);
+    ports.push_back(inputs.device->address() + in.offsets[i]);
+  }
+  GRAPHC_TRY(inputs.host->flush());
+
+  // Only now, since the inputs may be the outputs of the run before.
+  GRAPHC_TRY(reserve(outputs, out.bytes, MemoryUse::Readback, "the outputs"));
+  std::vector<TensorView> results;
+  for (size_t i = 0; i < shapes.outputs.size(); ++i) {
+    ports.push_back(outputs.device->address() + out.offsets[i]);
+    results.push_back(
+        {std::move(shapes.outputs[i]), outputs.host->data() + out.offsets[i]});
+  }
+
+  auto body = [&](Recorder recorder, const Launches &launches) {
+    if (poisons()) {
+      recorder.poison(executable->arena());
+      recorder.poison(*outputs.device);
+    }
+    recorder.copy(*inputs.host, *inputs.device, {0, 0, in.bytes});
+    recorder.barrier(kCopies, kKernels);
+    executable->record(recorder, launches);
+    recorder.readBack(*outputs.device, *outputs.host, {0, 0, out.bytes});
+  };
+  GRAPHC_TRY_VALUE(recording,
+                   findOrRecord(Mode::HostTensors, shapes.symbols, body));
+  context().count(&Counters::readbacks, out.bytes > 0);
+  GRAPHC_TRY(replay(*recording, ports));
+  GRAPHC_TRY(outputs.host->invalidate());
+  return results;
+}
+
+/// Checks a call on device tensors, and lists their addresses in `ports`.
+Result<SymbolBindings>
+Program::State::prepare(std::span<const DeviceTensor> in,
+                        std::span<const DeviceTensor> out,
+                        std::vector<VkDeviceAddress> &ports) {
+  GRAPHC_TRY_VALUE(shapes, bindShapes(in));
+  const ModuleContents &module = executable->module().contents();
+  GRAPHC_TRY(checkOutputs(module, shapes, typesOf(out)));
+  ports.reserve(in.size() + out.size());
+  for (const DeviceTensor &tensor : in) {
+    GRAPHC_TRY(device.checkHolds(tensor));
+    ports.push_back(tensor.buffer->address());
+  }
+  for (size_t i = 0; i < out.size(); ++i) {
+    GRAPHC_TRY(device.checkHolds(out[i]));
+    if (std::ranges::count(ports, out[i].buffer->address()) > 0)
+      return fail(Code::InvalidArgument, "output \"", module.outputs[i].name,
+                  "\" shares its memory with an input or another output");
+    ports.push_back(out[i].buffer->address());
+  }
+  if (poisons())
+    GRAPHC_TRY(poison(out));
+  return std::move(shapes.symbols);
+}
+
+/// A submit of its own, because no recording names the caller's buffers.
+Status Program::State::poison(std::span<const DeviceTensor> tensors) {
+  GRAPHC_TRY_VALUE(commands, Commands::create(device.context()));
+  GRAPHC_TRY(commands.record([&](Recorder recorder) {
+    recorder.poison(executable->arena());
+    for (const DeviceTensor &tensor : tensors)
+      recorder.poison(*tensor.buffer);
+    recorder.barrier(kCopies, kKernels);
+  }));
+  return commands.run();
+}
+
+Status Program::State::run(std::span<const DeviceTensor> in,
+                           std::span<const DeviceTensor> out) {
+  std::vector<VkDeviceAddress> ports;
+  GRAPHC_TRY_VALUE(symbols, prepare(in, out, ports));
+  auto body = [&](Recorder recorder, const Launches &launches) {
+    executable->record(recorder, launches);
+  };
+  GRAPHC_TRY_VALUE(recording, findOrRecord(Mode::DeviceTensors, symbols, body));
+  return replay(*recording, ports);
+}
+
+Result<std::vector<DispatchTime>>
+Program::State::profile(std::span<const DeviceTensor> in,
+                        std::span<const DeviceTensor> out) {
+  std::vector<VkDeviceAddress> ports;
+  GRAPHC_TRY_VALUE(symbols, prepare(in, out, ports));
+  GRAPHC_TRY_VALUE(timer, Timer::create(device.context(),
+                                        executable->plan().dispatches.size()));
+  auto body = [&](Recorder recorder, const Launches &launches) {
+    timer.reset(recorder);
+    executable->record(recorder, launches, timer.queries());
+  };
+  GRAPHC_TRY_VALUE(recording, record(Mode::DeviceTensors, symbols, body));
+  GRAPHC_TRY(replay(recording, ports));
+  return timer.read();
+}
+
+Program::Program(std::unique_ptr<State> state) : state(std::move(state)) {}
+Program::Program(Program &&) noexcept = default;
+Program &Program::operator=(Program &&) noexcept = default;
+Program::~Program() = default;
+
+Result<Program> Program::create(const Device &device, ModuleRef module,
+                                const ProgramOptions &options) {
+  GRAPHC_TRY_VALUE(executable, Executable::create(device.context(),
+                                                  std::move(module), options));
+  return Program(std::make_unique<State>(device, std::move(executable)));
+}
+
+const Module &Program::module() const { return state->executable->module(); }
+
+const Plan &Program::plan() const { return state->executable->plan(); }
+
+const Executable &Program::executable() const { return *state->executable; }
+
+Result<std::vector<TensorView>>
+Program::run(std::span<const TensorView> inputs) {
+  return state->run(inputs);
+}
+
+Result<std::vector<DeviceTensor>>
+Program::allocateOutputs(std::span<const DeviceTensor> inputs) const {
+  GRAPHC_TRY_VALUE(shapes, state->bindShapes(inputs));
+  std::vector<DeviceTensor> outputs;
+  for (const TensorType &type : shapes.outputs) {
+    GRAPHC_TRY_VALUE(tensor, state->device.allocate(type));
+    outputs.push_back(std::move(tensor));
+  }
+  return outputs;
+}
+
+Status Program::run(std::span<const DeviceTensor> inputs,
+                    std::span<const DeviceTensor> outputs) {
+  return state->run(inputs, outputs);
+}
+
+Result<std::vector<DispatchTime>>
+Program::profile(std::span<const DeviceTensor> inputs,
+                 std::span<const DeviceTensor> outputs) {
+  return state->profile(inputs, outputs);
+}
+
+} // namespace graphc::runtime
