@@ -5,5 +5,7 @@ graphc_library(GraphcPipeline MLIR LINKS
 
   GraphcKernelDialect
 
+  GraphcSchedulePasses
+
   MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRSPIRVDialect
   MLIRVectorDialect MLIRPass MLIRTransforms)

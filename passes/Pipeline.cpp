@@ -2,6 +2,8 @@
 
 #include "dialects/graph/GraphDialect.h"
 #include "dialects/kernel/KernelOps.h"
+#include "dialects/schedule/ScheduleOps.h"
+#include "passes/schedule/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -23,12 +25,14 @@ void buildPhase(mlir::OpPassManager &pm, Phase phase,
   case Phase::Kernel:
     return;
   case Phase::Schedule:
+    buildSchedulePipeline(pm);
     return;
   }
 }
 
 void registerDialects(mlir::DialectRegistry &registry) {
-  registry.insert<graph::GraphDialect, kernel::KernelDialect>();
+  registry.insert<graph::GraphDialect, kernel::KernelDialect,
+                  schedule::ScheduleDialect>();
   registry.insert<mlir::arith::ArithDialect, mlir::func::FuncDialect,
                   mlir::math::MathDialect, mlir::scf::SCFDialect,
                   mlir::spirv::SPIRVDialect, mlir::vector::VectorDialect>();
@@ -37,6 +41,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
 void registerPasses() {
   mlir::registerCSEPass();
   mlir::registerCanonicalizerPass();
+  registerSchedulePasses();
 }
 
 } // namespace graphc

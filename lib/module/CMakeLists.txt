@@ -1,0 +1,2 @@
+graphc_library(GraphcModule MLIR
+  LINKS GraphcRuntime GraphcScheduleDialect GraphcSpirv)

@@ -1,0 +1,2 @@
+graphc_library(GraphcSchedulePasses MLIR
+  LINKS GraphcScheduleDialect GraphcKernelDialect MLIRPass)
