@@ -29,9 +29,8 @@ def Graph_Dialect : Dialect {
 }
 
 // Dims own heap memory, so the attribute's storage holds a real vector.
-def Graph_DimList : AttrOrTypeParameter<"::llvm::ArrayRef<::graphc::Dim>", ""> {
-  let cppStorageType = "::graphc::Dims";
-  let comparator = "$_rhs.equals($_lhs)";
+def Graph_DimList : AttrOrTypeParameter<"::graphc::Dims", ""> {
+  let cppAccessorType = "::llvm::ArrayRef<::graphc::Dim>";
 }
 
 def Graph_DimsAttr : AttrDef<Graph_Dialect, "Dims"> {
@@ -42,6 +41,12 @@ def Graph_DimsAttr : AttrDef<Graph_Dialect, "Dims"> {
     entry for each `?`: `tensor<?x3xf32, #graph.dims<"batch[1..32]">>`.
   }];
   let parameters = (ins Graph_DimList:$values);
+  let skipDefaultBuilders = 1;
+  let builders = [
+    AttrBuilder<(ins "::llvm::ArrayRef<::graphc::Dim>":$values), [{
+      return $_get($_ctxt, ::graphc::Dims(values));
+    }]>
+  ];
   let hasCustomAssemblyFormat = 1;
   let returnType = "::llvm::ArrayRef<::graphc::Dim>";
   let convertFromStorage = "$_self.getValues()";

@@ -9,6 +9,13 @@
 #include "dialects/graph/GraphEnums.cpp.inc"
 #include "dialects/graph/GraphInterfaces.cpp.inc"
 
+namespace graphc {
+/// For the storage of DimsAttr.
+static llvm::hash_code hash_value(const Dims &dims) {
+  return llvm::hash_combine_range(dims);
+}
+} // namespace graphc
+
 // The generated dispatch on mnemonics is unused: see `parseAttribute`.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-function"
