@@ -1,0 +1,2 @@
+graphc_library(GraphcScalar MLIR
+  LINKS GraphcKernelDialect MLIRArithDialect MLIRMathDialect MLIRSCFDialect)
