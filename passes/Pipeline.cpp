@@ -4,6 +4,7 @@
 #include "dialects/kernel/KernelOps.h"
 #include "dialects/schedule/ScheduleOps.h"
 #include "passes/schedule/Passes.h"
+#include "passes/kernel/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -42,6 +43,7 @@ void registerPasses() {
   mlir::registerCSEPass();
   mlir::registerCanonicalizerPass();
   registerSchedulePasses();
+  registerKernelPasses();
 }
 
 } // namespace graphc

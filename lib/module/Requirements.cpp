@@ -35,8 +35,10 @@ bool addCapability(Capability capability, const Target &target,
     return required.float64 = target.float64;
   case Capability::Int64:
     return required.int64 = target.int64;
+  case Capability::Int8:
   case Capability::StorageBuffer8BitAccess:
     return required.storage8 = target.storage8;
+  case Capability::Int16:
   case Capability::StorageBuffer16BitAccess:
     return required.storage16 = target.storage16;
   case Capability::GroupNonUniform:

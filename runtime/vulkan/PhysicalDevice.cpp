@@ -123,8 +123,10 @@ void PhysicalDevice::describeLimits(const Features &features) {
           .shaderRoundingModeRTEFloat16;
   target.float64 = features.core.features.shaderFloat64;
   target.int64 = features.core.features.shaderInt64;
-  target.storage8 = features.v12.storageBuffer8BitAccess;
-  target.storage16 = features.v11.storageBuffer16BitAccess;
+  target.storage8 =
+      features.v12.storageBuffer8BitAccess && features.v12.shaderInt8;
+  target.storage16 = features.v11.storageBuffer16BitAccess &&
+                     features.core.features.shaderInt16;
   target.computeUnits = countComputeUnits();
   chooseSubgroupSize(features);
   if (features.matrices.cooperativeMatrix && features.v12.vulkanMemoryModel &&
@@ -223,6 +225,8 @@ Result<VkDevice> PhysicalDevice::createDevice(uint32_t queueFamily) const {
   enabled.core.features.shaderInt64 = target.int64;
   enabled.v11.storageBuffer16BitAccess = target.storage16;
   enabled.v12.storageBuffer8BitAccess = target.storage8;
+  enabled.core.features.shaderInt16 = target.storage16;
+  enabled.v12.shaderInt8 = target.storage8;
   enabled.v12.shaderFloat16 = target.float16;
   enabled.v12.bufferDeviceAddress = true;
   enabled.v12.vulkanMemoryModel = target.hasMatrices();

@@ -1,0 +1,2 @@
+graphc_library(GraphcKernelPasses MLIR
+  LINKS GraphcScalar GraphcSpirv MLIRPass MLIRTransforms)

@@ -1,0 +1,1 @@
+graphc_gtest(spirv-test MLIR LINKS GraphcKernelPasses MLIRParser)
