@@ -54,9 +54,7 @@ Tensor hardSwish(Node &node) {
   return x * clamp(x * (1.0 / 6) + 0.5, 0, 1);
 }
 
-Tensor swish(Node &node) {
-  Tensor x = node.input(0);
-  double alpha = node.floatAttr("alpha", 1);
+Tensor swish(const Tensor &x, double alpha) {
   return x * sigmoid(alpha == 1 ? x : x * alpha);
 }
 
@@ -81,6 +79,13 @@ Tensor shrink(Node &node) {
 Tensor gelu(Node &node) {
   bool approximate = node.choiceAttr("approximate", {"none", "tanh"});
   return create<graph::GeluOp>(node.input(0), approximate);
+}
+
+template <bool approximate>
+Tensor biasGelu(Node &node) {
+  Tensor x = node.input(0);
+  return create<graph::GeluOp>(node.hasInput(1) ? x + node.input(1) : x,
+                               approximate);
 }
 
 /// Before opset 13 these operators work on all the axes from `axis` on.
@@ -129,9 +134,19 @@ Operators activationOperators() {
       {"Softmax", softmax<false>},
       {"Softplus", [](Node &node) { return softplus(node.input(0)); }},
       {"Softsign", softsign},
-      {"Swish", swish},
+      {"Swish",
+       [](Node &node) {
+         return swish(node.input(0), node.floatAttr("alpha", 1));
+       }},
       {"Tanh", [](Node &node) { return tanh(node.input(0)); }},
       {"ThresholdedRelu", thresholdedRelu},
+      {"com.microsoft.BiasGelu", biasGelu<false>},
+      {"com.microsoft.FastGelu", biasGelu<true>},
+      {"com.microsoft.Gelu", gelu},
+      {"com.microsoft.QuickGelu",
+       [](Node &node) {
+         return swish(node.input(0), node.floatAttr("alpha", 1.702f));
+       }},
   };
 }
 

@@ -5,20 +5,6 @@
 namespace graphc::onnx {
 namespace {
 
-Window windowOf(const Node &node, const Tensor &x, const Tensor &filter) {
-  if (filter.rank() != x.rank())
-    refuse("the input {} and the weights {} must have the same number of axes",
-           pretty(x.shape()), pretty(filter.shape()));
-  Ints taps;
-  for (const Dim &extent : spatialExtents(filter))
-    taps.push_back(fixedExtent(extent, "an extent of the kernel"));
-  if (node.hasAttr("kernel_shape") && node.intsAttr("kernel_shape") != taps)
-    refuse("kernel_shape is {}, but the weights are {}",
-           pretty(toDims(node.intsAttr("kernel_shape"))),
-           pretty(filter.shape()));
-  return Window(node, taps);
-}
-
 /// `filter` is [O, C / groups, taps...].
 template <typename Op>
 Tensor createConvolution(const Tensor &x, const Tensor &filter,
@@ -46,7 +32,7 @@ Tensor conv(Node &node) {
 
 Tensor convTranspose(Node &node) {
   Tensor x = node.imageInput(0), filter = node.input(1);
-  Window window = windowOf(node, x, filter);
+  Window window = Window::ofFilter(node, x, filter);
   int64_t rank = window.rank(), groups = node.countAttr("group", 1);
   Ints extra = node.intsAttr("output_padding", rank, 0, 0);
   Ints given =
@@ -80,7 +66,7 @@ Tensor convTranspose(Node &node) {
 } // namespace
 
 Tensor convolve(const Node &node, const Tensor &x, const Tensor &filter) {
-  Window window = windowOf(node, x, filter);
+  Window window = Window::ofFilter(node, x, filter);
   Dims sizes = window.slideOver(node.builder, spatialExtents(x));
   Tensor y = createConvolution<graph::ConvOp>(x, filter, window,
                                               node.countAttr("group", 1));

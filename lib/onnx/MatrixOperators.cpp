@@ -1,4 +1,5 @@
 // Matrix products.
+#include "lib/onnx/Einsum.h"
 #include "lib/onnx/Operators.h"
 
 #include <cmath>
@@ -13,22 +14,37 @@ Tensor scaledBy(Node &node, const char *attribute, const Tensor &x) {
   return factor == 1 ? x : x * factor;
 }
 
+Tensor operand(Node &node, const Tensor &x, const char *flag) {
+  return node.intAttr(flag, 0) && x.rank() > 1 ? moveAxis(x, -1, -2) : x;
+}
+
 Tensor gemm(Node &node) {
-  auto operand = [&](size_t index, const char *flag) {
-    Tensor matrix = node.inputOfRank(index, 2);
-    return node.intAttr(flag, 0) ? transpose(matrix, {1, 0}) : matrix;
-  };
-  Tensor a = operand(0, "transA"), b = operand(1, "transB");
+  Tensor a = operand(node, node.inputOfRank(0, 2), "transA");
+  Tensor b = operand(node, node.inputOfRank(1, 2), "transB");
   Tensor y = scaledBy(node, "alpha", matmul(a, b));
   if (!node.hasInput(2) || node.floatAttr("beta", 1) == 0)
     return y;
   return y + broadcastTo(scaledBy(node, "beta", node.input(2)), y.shape());
 }
 
+Tensor fusedMatMul(Node &node) {
+  if (node.intAttr("transBatchA", 0) || node.intAttr("transBatchB", 0))
+    refuse("transBatchA and transBatchB are not supported");
+  Tensor a = operand(node, node.input(0), "transA");
+  return scaledBy(node, "alpha",
+                  matmul(a, operand(node, node.input(1), "transB")));
+}
+
 } // namespace
 
 Operators matrixOperators() {
   return {
+      {"Einsum",
+       [](Node &node) {
+         return einsum(node.stringAttr("equation"), node.allInputs());
+       }},
+      {"com.microsoft.FusedMatMul", fusedMatMul,
+       "No `transBatchA` or `transBatchB`"},
       {"Gemm", gemm},
       {"MatMul",
        [](Node &node) { return matmul(node.input(0), node.input(1)); }},

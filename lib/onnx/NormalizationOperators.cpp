@@ -108,6 +108,19 @@ Tensor rmsNormalization(Node &node) {
                       normalize(node, node.input(0), trailingAxes(node), true));
 }
 
+/// The inputs are x, skip, the scale, without `rms` a shift, and a bias for x.
+template <bool rms>
+Tensor skipLayerNormalization(Node &node) {
+  Tensor x = node.input(0) + node.input(1);
+  if (Tensor bias = node.optionalInput(rms ? 3 : 4))
+    x = x + bias;
+  node.setOutput(3, x);
+  llvm::APFloat epsilon(node.floatAttr("epsilon", 1e-12f));
+  Tensor y = create<graph::NormalizeOp>(x, Ints{x.axis(-1)}, epsilon, rms) *
+             node.input(2);
+  return !rms && node.hasInput(3) ? y + node.input(3) : y;
+}
+
 Tensor meanVarianceNormalization(Node &node) {
   Tensor x = node.input(0);
   Moments moments(widen(x),
@@ -158,6 +171,10 @@ Operators normalizationOperators() {
       {"RMSNormalization", rmsNormalization},
       {"SimplifiedLayerNormalization", rmsNormalization,
        "onnxruntime's name for RMSNormalization; one output"},
+      {"com.microsoft.SkipLayerNormalization", skipLayerNormalization<false>,
+       "No mean or deviation output"},
+      {"com.microsoft.SkipSimplifiedLayerNormalization",
+       skipLayerNormalization<true>, "No mean or deviation output"},
   };
 }
 

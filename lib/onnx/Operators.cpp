@@ -16,10 +16,12 @@ const Table &table() {
   static const Table all = [] {
     Table rows;
     for (auto family :
-         {activationOperators, convolutionOperators, elementwiseOperators,
-          generatorOperators, matrixOperators, normalizationOperators,
-          poolOperators, reductionOperators, resizeOperators, shapeOperators,
-          sliceOperators})
+         {activationOperators, attentionOperators, controlOperators,
+          convolutionOperators, elementwiseOperators, generatorOperators,
+          indexingOperators, matrixOperators, normalizationOperators,
+          poolOperators, quantizationOperators, recurrentOperators,
+          reductionOperators, resizeOperators, samplingOperators,
+          shapeOperators, signalOperators, sliceOperators})
       for (const Operator &row : family())
         rows.emplace(row.name, row);
     return rows;

@@ -17,16 +17,28 @@ struct Operator {
 using Operators = std::vector<Operator>;
 
 Operators activationOperators();
+Operators attentionOperators();
+Operators controlOperators();
 Operators convolutionOperators();
 Operators elementwiseOperators();
 Operators generatorOperators();
+Operators indexingOperators();
 Operators matrixOperators();
 Operators normalizationOperators();
 Operators poolOperators();
+Operators quantizationOperators();
+Operators recurrentOperators();
 Operators reductionOperators();
 Operators resizeOperators();
+Operators samplingOperators();
 Operators shapeOperators();
+Operators signalOperators();
 Operators sliceOperators();
+
+/// The number of steps of an operator that is written out step by step.
+int64_t unrolledSteps(const Dim &steps);
+inline constexpr const char *kUnrolledNote =
+    "Unrolled: a fixed length of at most 1,024";
 
 /// Null if the operator is not supported.
 const Operator *findOperator(const NodeProto &node);

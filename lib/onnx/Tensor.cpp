@@ -128,6 +128,10 @@ Tensor scalarOf(GraphBuilder &builder, const Dim &value, DType dtype) {
   return constant(builder, number);
 }
 
+Tensor numberLike(const Tensor &like, const Dim &value) {
+  return scalarOf(like.builder(), value, like.dtype());
+}
+
 Tensor vectorOf(GraphBuilder &builder, ArrayRef<Dim> values, DType dtype) {
   if (auto numbers = toConstants(values)) {
     HostTensor vector(dtype, {std::ssize(values)});

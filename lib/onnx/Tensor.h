@@ -83,6 +83,8 @@ Tensor withShape(const Tensor &x, ArrayRef<Dim> shape, const char *what);
 Tensor constant(GraphBuilder &builder, const HostTensor &value);
 Tensor scalar(GraphBuilder &builder, double value, DType dtype);
 Tensor scalarOf(GraphBuilder &builder, const Dim &value, DType dtype);
+/// A scalar of the type of `like`.
+Tensor numberLike(const Tensor &like, const Dim &value);
 Tensor vectorOf(GraphBuilder &builder, ArrayRef<Dim> values, DType dtype);
 /// 0 .. size - 1 as i32, followed by `trailing` axes of extent 1.
 Tensor iota(GraphBuilder &builder, const Dim &size, int64_t trailing = 0);

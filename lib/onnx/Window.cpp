@@ -16,6 +16,21 @@ Window::Window(const Node &node, ArrayRef<int64_t> taps)
   high = toDims(ArrayRef(pads).take_back(rank()));
 }
 
+Window Window::ofFilter(const Node &node, const Tensor &x,
+                        const Tensor &filter) {
+  if (filter.rank() != x.rank())
+    refuse("the input {} and the weights {} must have the same number of axes",
+           pretty(x.shape()), pretty(filter.shape()));
+  Ints taps;
+  for (const Dim &extent : spatialExtents(filter))
+    taps.push_back(fixedExtent(extent, "an extent of the kernel"));
+  if (node.hasAttr("kernel_shape") && node.intsAttr("kernel_shape") != taps)
+    refuse("kernel_shape is {}, but the weights are {}",
+           pretty(toDims(node.intsAttr("kernel_shape"))),
+           pretty(filter.shape()));
+  return Window(node, taps);
+}
+
 void Window::sharePadding(int64_t axis, const Dim &total) {
   Dim smaller = floorDiv(total, 2);
   low[axis] = autoPad == AutoPad::SameUpper ? smaller : total - smaller;

@@ -11,6 +11,9 @@ struct Window {
 
   /// Reads `strides`, `dilations`, `pads` and `auto_pad`.
   Window(const Node &node, ArrayRef<int64_t> taps);
+  /// The window of `filter`, [O, C, taps...], for the image `x`.
+  static Window ofFilter(const Node &node, const Tensor &x,
+                         const Tensor &filter);
 
   int64_t rank() const { return taps.size(); }
   bool isSame() const { return autoPad >= AutoPad::SameUpper; }

@@ -1,0 +1,197 @@
+// RNN, GRU and LSTM, unrolled over time.
+#include "lib/onnx/Operators.h"
+
+namespace graphc::onnx {
+namespace {
+
+/// The hidden state, and for LSTM the cell state; each is [batch, hidden].
+using State = std::vector<Tensor>;
+
+/// The weights and functions of one direction.
+struct Cell {
+  Cell(Node &node, int64_t direction, int64_t directions, int64_t gates,
+       std::vector<std::string> functions)
+      : node(node), direction(direction), directions(directions),
+        hidden(node.inputOfRank(2, 3).dim(2)), functions(std::move(functions)) {
+    Dim width = hidden * gates;
+    inputWeights =
+        transpose(weights(1, {width, node.input(0).dim(2)}, "W"), {1, 0});
+    stateWeights = transpose(weights(2, {width, hidden}, "R"), {1, 0});
+    Tensor bias = weights(3, {width * 2}, "B");
+    inputBias = slice(bias, 0, 0, width);
+    stateBias = slice(bias, 0, width, width);
+    if (!node.hasAttr("activations"))
+      return;
+    std::vector<std::string> all = node.stringsAttr("activations");
+    size_t count = this->functions.size();
+    if (all.size() < count * directions)
+      refuse("activations must name {} functions", count * directions);
+    this->functions = ArrayRef(all).slice(direction * count, count).vec();
+  }
+
+  /// This direction's part of an input, or zeros without it.
+  Tensor weights(size_t index, ArrayRef<Dim> shape, const char *name) const {
+    if (index > 2 && !node.hasInput(index))
+      return broadcastTo(scalar(node.builder, 0, node.input(0).dtype()), shape);
+    return pick(withShape(node.input(index), join({directions}, shape), name),
+                0, direction);
+  }
+
+  /// The columns of `count` gates.
+  Tensor gate(const Tensor &x, int64_t first, int64_t count = 1) const {
+    return slice(x, -1, hidden * first, hidden * count);
+  }
+
+  Tensor project(const Tensor &state, int64_t first, int64_t count) const {
+    Tensor product = matmul(state, gate(stateWeights, first, count));
+    return product + gate(stateBias, first, count);
+  }
+
+  Tensor activate(size_t function, const Tensor &x) const {
+    std::string name = llvm::StringRef(functions[function]).lower();
+    if (name == "relu")
+      return maximum(x, 0);
+    if (name != "sigmoid" && name != "tanh")
+      refuse("the activation {} is not supported", functions[function]);
+    return unary(name == "tanh" ? UnaryKind::Tanh : UnaryKind::Sigmoid, x);
+  }
+
+  Tensor activateGate(size_t function, const Tensor &x) const {
+    if (!node.hasAttr("clip"))
+      return activate(function, x);
+    return activate(function,
+                    clamp(x, -node.floatAttr("clip"), node.floatAttr("clip")));
+  }
+
+  Node &node;
+  int64_t direction, directions;
+  Dim hidden;
+  std::vector<std::string> functions;
+  Tensor inputWeights, stateWeights, inputBias, stateBias;
+};
+
+// A step takes the input, already multiplied by its weights.
+
+State rnnStep(const Cell &cell, const Tensor &x, const State &state) {
+  return {cell.activateGate(0, x + cell.project(state[0], 0, 1))};
+}
+
+State gruStep(const Cell &cell, const Tensor &x, const State &state) {
+  const Tensor &h = state[0];
+  Tensor gates = cell.project(h, 0, 2);
+  gates = cell.activateGate(0, gates + cell.gate(x, 0, 2));
+  Tensor update = cell.gate(gates, 0), reset = cell.gate(gates, 1);
+  Tensor recalled = cell.node.intAttr("linear_before_reset", 0)
+                        ? reset * cell.project(h, 2, 1)
+                        : cell.project(reset * h, 2, 1);
+  Tensor candidate = cell.activateGate(1, cell.gate(x, 2) + recalled);
+  return {candidate + update * (h - candidate)};
+}
+
+State lstmStep(const Cell &cell, const Tensor &x, const State &state) {
+  Tensor sums = x + cell.project(state[0], 0, 4);
+  // The gates are input, output, forget and cell.
+  auto gate = [&](int64_t index, const Tensor &memory) {
+    Tensor sum = cell.gate(sums, index);
+    if (cell.node.hasInput(7))
+      sum = sum +
+            memory * cell.gate(cell.weights(7, {cell.hidden * 3}, "P"), index);
+    return cell.activateGate(0, sum);
+  };
+  Tensor input = gate(0, state[1]);
+  Tensor kept =
+      state[1] *
+      (cell.node.intAttr("input_forget", 0) ? 1 - input : gate(2, state[1]));
+  Tensor memory = kept + input * cell.activateGate(1, cell.gate(sums, 3));
+  Tensor output = gate(1, memory);
+  return {output * cell.activate(2, memory), memory};
+}
+
+struct Recurrence {
+  State (*step)(const Cell &, const Tensor &, const State &);
+  int64_t gates;
+  size_t states;
+  std::vector<std::string> functions;
+};
+
+/// Runs `state` along `x`, [time, batch, input], and gives each hidden state.
+Tensor runDirection(const Recurrence &kind, const Cell &cell, const Tensor &x,
+                    bool backwards, State &state) {
+  Node &node = cell.node;
+  Tensor inputs = matmul(x, cell.inputWeights) + cell.inputBias;
+  int64_t steps = unrolledSteps(x.dim(0));
+  std::vector<Tensor> outputs(steps);
+  for (int64_t i = 0; i < steps; ++i) {
+    int64_t time = backwards ? steps - 1 - i : i;
+    State next = kind.step(cell, pick(inputs, 0, time), state);
+    outputs[time] = next[0];
+    if (node.hasInput(4)) {
+      Tensor active =
+          unsqueeze(withShape(node.input(4), {x.dim(1)}, "sequence_lens"),
+                    {1}) > time;
+      outputs[time] = where(active, next[0], 0);
+      for (auto [value, before] : llvm::zip(next, state))
+        value = where(active, value, before);
+    }
+    state = next;
+  }
+  return stack(outputs, 0);
+}
+
+Tensor unroll(Node &node, const Recurrence &kind) {
+  bool batchFirst = node.intAttr("layout", 0);
+  auto swapLayout = [&](const Tensor &x) {
+    return batchFirst ? moveAxis(x, 1, 0) : x;
+  };
+  Tensor x = swapLayout(node.inputOfRank(0, 3));
+  size_t way =
+      node.choiceAttr("direction", {"forward", "reverse", "bidirectional"});
+  int64_t directions = way == 2 ? 2 : 1;
+
+  std::vector<Tensor> sequences;
+  std::vector<std::vector<Tensor>> finals(kind.states);
+  for (int64_t direction = 0; direction < directions; ++direction) {
+    Cell cell(node, direction, directions, kind.gates, kind.functions);
+    State state;
+    for (size_t index = 5; index < 5 + kind.states; ++index) {
+      Tensor initial = node.hasInput(index)
+                           ? swapLayout(node.inputOfRank(index, 3))
+                           : scalar(node.builder, 0, x.dtype());
+      state.push_back(
+          pick(broadcastTo(initial, {directions, x.dim(1), cell.hidden}), 0,
+               direction));
+    }
+    sequences.push_back(
+        runDirection(kind, cell, x, way == 1 || direction == 1, state));
+    for (auto [list, value] : llvm::zip(finals, state))
+      list.push_back(value);
+  }
+  for (auto [index, list] : llvm::enumerate(finals))
+    node.setOutput(index + 1, swapLayout(stack(list, 0)));
+  Tensor y = stack(sequences, 1);
+  return batchFirst ? moveAxis(y, 2, 0) : y;
+}
+
+} // namespace
+
+Operators recurrentOperators() {
+  const char *note = "Unrolled: a fixed length of at most 1,024; activations "
+                     "Sigmoid, Tanh and Relu";
+  return {
+      {"GRU",
+       [](Node &node) {
+         return unroll(node, {gruStep, 3, 1, {"Sigmoid", "Tanh"}});
+       },
+       note},
+      {"LSTM",
+       [](Node &node) {
+         return unroll(node, {lstmStep, 4, 2, {"Sigmoid", "Tanh", "Tanh"}});
+       },
+       note},
+      {"RNN",
+       [](Node &node) { return unroll(node, {rnnStep, 1, 1, {"Tanh"}}); },
+       note},
+  };
+}
+
+} // namespace graphc::onnx
