@@ -1,0 +1,60 @@
+/* The compiler's C API: ONNX bytes in, module bytes out. Link with -lgraphc.
+ *
+ * No function throws or aborts, and any of them may be called from several
+ * threads at once. Compiling needs no Vulkan driver. */
+#ifndef GRAPHC_COMPILER_H
+#define GRAPHC_COMPILER_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GRAPHC_COMPILER_API __attribute__((visibility("default")))
+
+/* Zeros give the defaults. Each list ends with a null pointer, or is null. */
+typedef struct GraphcCompileOptions {
+  /* sizeof(GraphcCompileOptions), which lets later versions add fields. */
+  size_t size;
+  /* "portable", or a target as JSON: an entry of `graphc devices --json`. The
+   * default is "portable" alone. */
+  const char *const *targets;
+  /* Such as "batch=1..32", as for `graphc compile --dim`. */
+  const char *const *dims;
+  /* Such as "image=1x3x224x224", as for `graphc compile --shape`. */
+  const char *const *shapes;
+  /* The folder of the model's external data, which is refused without it. */
+  const char *data_folder;
+  /* Not zero for the f16 policy. */
+  int f16;
+  /* Not zero for one kernel an operation. */
+  int no_fusion;
+} GraphcCompileOptions;
+
+/* A module, or the reason why there is none. */
+typedef struct GraphcCompilation GraphcCompilation;
+
+/* `options` may be null, and `onnx` is not read after the call. The result is
+ * null only if memory ran out, which the other functions then report. */
+GRAPHC_COMPILER_API GraphcCompilation *
+graphc_compile_onnx(const void *onnx, size_t size,
+                    const GraphcCompileOptions *options);
+
+/* The message of a failure, or null after success. */
+GRAPHC_COMPILER_API const char *
+graphc_compilation_error(const GraphcCompilation *compilation);
+
+/* The contents of a .gcm file, or null after a failure. They last as long as
+ * `compilation`. */
+GRAPHC_COMPILER_API const void *
+graphc_compilation_module(const GraphcCompilation *compilation, size_t *size);
+
+GRAPHC_COMPILER_API void
+graphc_compilation_destroy(GraphcCompilation *compilation);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

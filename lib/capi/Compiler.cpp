@@ -1,0 +1,98 @@
+// The compiler's C API.
+#include "graphc/compiler.h"
+
+#include "lib/compiler/Errors.h"
+#include "lib/compiler/Extents.h"
+#include "lib/compiler/Source.h"
+#include "lib/io/TargetJson.h"
+
+using namespace graphc;
+using namespace graphc::compiler;
+
+struct GraphcCompilation {
+  std::string module;
+  std::string error;
+};
+
+namespace {
+
+llvm::ArrayRef<const char *> entriesOf(const char *const *list) {
+  size_t count = 0;
+  while (list && list[count])
+    ++count;
+  return {list, count};
+}
+
+llvm::Expected<std::vector<Target>> parseTargets(const char *const *list) {
+  std::vector<Target> targets;
+  for (llvm::StringRef text : entriesOf(list)) {
+    GRAPHC_EXPECT(target,
+                  text == "portable"
+                      ? Target()
+                      : inFile("target", io::parseTarget(text, "custom")));
+    targets.push_back(target);
+  }
+  if (targets.empty())
+    targets.emplace_back();
+  return targets;
+}
+
+llvm::Expected<std::string> compile(const void *onnx, size_t size,
+                                    const GraphcCompileOptions &options) {
+  if (options.size != sizeof(GraphcCompileOptions))
+    return makeError("options->size is not sizeof(GraphcCompileOptions)");
+  if (!onnx || size == 0)
+    return makeError("model: there are no bytes");
+  GRAPHC_EXPECT(targets, parseTargets(options.targets));
+  ImportOptions extents;
+  for (const char *dim : entriesOf(options.dims))
+    GRAPHC_CHECK(parseDim(dim, extents));
+  for (const char *shape : entriesOf(options.shapes))
+    GRAPHC_CHECK(parseShape(shape, extents));
+  std::optional<std::string> folder;
+  if (options.data_folder)
+    folder = options.data_folder;
+
+  auto bytes = llvm::MemoryBuffer::getMemBuffer(
+      {static_cast<const char *>(onnx), size}, "model",
+      /*RequiresNullTerminator=*/false);
+  GRAPHC_EXPECT(source, Source::fromOnnx(std::move(bytes), "model", folder));
+  GRAPHC_EXPECT(program, source.import(extents));
+  GRAPHC_EXPECT(module, program.compile(targets, {.f16 = options.f16 != 0,
+                                                  .fuse = !options.no_fusion}));
+  return serialize(*module);
+}
+
+} // namespace
+
+GraphcCompilation *graphc_compile_onnx(const void *onnx, size_t size,
+                                       const GraphcCompileOptions *options) {
+  try {
+    GraphcCompileOptions defaults{sizeof(GraphcCompileOptions)};
+    auto module = compile(onnx, size, options ? *options : defaults);
+    if (!module)
+      return new GraphcCompilation{.error = llvm::toString(module.takeError())};
+    return new GraphcCompilation{.module = std::move(*module)};
+  } catch (const std::exception &) {
+    // Nothing throws but the standard library's allocations.
+    return nullptr;
+  }
+}
+
+const char *graphc_compilation_error(const GraphcCompilation *compilation) {
+  if (!compilation)
+    return "out of memory";
+  return compilation->error.empty() ? nullptr : compilation->error.c_str();
+}
+
+const void *graphc_compilation_module(const GraphcCompilation *compilation,
+                                      size_t *size) {
+  bool failed = graphc_compilation_error(compilation);
+  if (size)
+    *size = failed ? 0 : compilation->module.size();
+  return failed ? nullptr : compilation->module.data();
+}
+
+void graphc_compilation_destroy(GraphcCompilation *compilation) {
+  delete compilation;
+}

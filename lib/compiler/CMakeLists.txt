@@ -1,0 +1,2 @@
+graphc_library(GraphcCompiler MLIR
+  LINKS GraphcModule GraphcOnnx GraphcPipeline GraphcReference MLIRParser)

@@ -1,0 +1,100 @@
+#include "lib/compiler/Ir.h"
+
+#include "dialects/graph/GraphDialect.h"
+#include "lib/compiler/Errors.h"
+#include "lib/compiler/Extents.h"
+#include "lib/module/BuildModule.h"
+
+using namespace mlir;
+
+namespace graphc::compiler {
+
+func::FuncOp Ir::main() const {
+  return module().lookupSymbol<func::FuncOp>("main");
+}
+
+std::vector<InputInfo> Ir::inputs() const {
+  std::vector<InputInfo> inputs;
+  func::FuncOp function = main();
+  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
+    inputs.push_back(
+        {function.getArgAttrOfType<StringAttr>(index, graph::kNameAttr).str(),
+         graph::dtypeOf(type), graph::shapeOf(type)});
+  return inputs;
+}
+
+std::vector<std::string> Ir::outputNames() const {
+  std::vector<std::string> names;
+  func::FuncOp function = main();
+  for (unsigned index = 0; index < function.getNumResults(); ++index)
+    names.push_back(
+        function.getResultAttrOfType<StringAttr>(index, graph::kNameAttr)
+            .str());
+  return names;
+}
+
+std::optional<Target> Ir::target() const {
+  if (!module()->hasAttr("graph.target"))
+    return std::nullopt;
+  return graph::getTarget(main());
+}
+
+Ir Ir::clone() const { return {context, module().clone(), name, reached}; }
+
+llvm::Expected<Ir> Ir::lower(Phase phase, const Target &target,
+                             const PipelineOptions &options) const {
+  Ir result = clone();
+  if (phase <= reached)
+    return result;
+  GRAPHC_CHECK(inFile(name, requireBounds(inputs())));
+  graph::setTarget(result.module(), target);
+
+  PassManager manager(context.get());
+  for (Phase next : {Phase::Optimized, Phase::Kernel, Phase::Schedule})
+    if (next > reached && next <= phase)
+      buildPhase(manager, next, options);
+  GRAPHC_CHECK(captureDiagnostics(
+      *context, name, [&] { return manager.run(result.module()); }));
+  result.reached = phase;
+  return result;
+}
+
+llvm::Expected<runtime::ModuleRef>
+Ir::compile(ArrayRef<Target> targets, const PipelineOptions &options) const {
+  std::vector<Ir> scheduled;
+  std::vector<ModuleOp> modules;
+  for (const Target &target : targets) {
+    GRAPHC_EXPECT(lowered, lower(Phase::Schedule, target, options));
+    modules.push_back(lowered.module());
+    scheduled.push_back(std::move(lowered));
+  }
+  FailureOr<runtime::ModuleRef> built;
+  GRAPHC_CHECK(captureDiagnostics(*context, name, [&]() -> LogicalResult {
+    return built = buildModule(modules);
+  }));
+  // The module's weights live in the context.
+  auto owner =
+      std::make_shared<std::pair<decltype(context), runtime::ModuleRef>>(
+          context, *built);
+  return runtime::ModuleRef(owner, owner->second.get());
+}
+
+std::string Ir::print() const {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  // Within kernels, a location on every instruction would only be noise.
+  OpPrintingFlags flags;
+  flags.enableDebugInfo(reached <= Phase::Optimized).assumeVerified();
+  module().print(stream, flags);
+  return text;
+}
+
+std::string serialize(const runtime::Module &module) {
+  std::string bytes;
+  module.write([&](runtime::Bytes piece) {
+    bytes.append(reinterpret_cast<const char *>(piece.data()), piece.size());
+  });
+  return bytes;
+}
+
+} // namespace graphc::compiler

@@ -1,0 +1,22 @@
+// Whole files in and out. Errors name the file.
+#pragma once
+
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <memory>
+
+namespace graphc::io {
+
+/// Maps or reads a file, which may be a pipe. An empty file is an error.
+llvm::Expected<std::shared_ptr<llvm::MemoryBuffer>>
+readFile(llvm::StringRef path);
+
+/// Fails now if `writeFile` would find no folder, so that no work is wasted.
+llvm::Error checkWritable(llvm::StringRef path);
+
+/// Replaces the file in one step: after any failure, the old one is whole.
+/// A symbolic link is followed, and a device or a pipe is written to directly.
+llvm::Error writeFile(llvm::StringRef path, llvm::StringRef bytes);
+
+} // namespace graphc::io

@@ -1,0 +1,164 @@
+#include "lib/io/Image.h"
+
+#include "lib/support/Error.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <libexif/exif-data.h>
+#include <stb/stb_image.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+namespace graphc::io {
+namespace {
+
+bool isJpeg(llvm::StringRef bytes) { return bytes.starts_with("\xff\xd8\xff"); }
+
+/// One channel of an image.
+struct Plane {
+  Plane(int64_t height, int64_t width)
+      : height(height), width(width), values(height * width) {}
+  float &at(int64_t y, int64_t x) { return values[y * width + x]; }
+  float at(int64_t y, int64_t x) const { return values[y * width + x]; }
+
+  int64_t height, width;
+  std::vector<float> values;
+};
+
+/// EXIF's orientation, from 1 to 8, of which 1 is upright.
+int orientationOf(llvm::StringRef bytes) {
+  if (!isJpeg(bytes))
+    return 1;
+  std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
+      exif_data_new_from_data(bytes.bytes_begin(), bytes.size()),
+      exif_data_unref);
+  if (!data)
+    return 1;
+  ExifEntry *entry =
+      exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (!entry || entry->format != EXIF_FORMAT_SHORT || entry->size < 2)
+    return 1;
+  int value = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+  return value >= 1 && value <= 8 ? value : 1;
+}
+
+Plane turnUpright(const Plane &stored, int orientation) {
+  bool transposed = orientation >= 5;
+  bool flipX = llvm::is_contained({2, 3, 7, 8}, orientation);
+  bool flipY = llvm::is_contained({3, 4, 6, 7}, orientation);
+  Plane result = transposed ? Plane(stored.width, stored.height)
+                            : Plane(stored.height, stored.width);
+  for (int64_t y = 0; y < stored.height; ++y)
+    for (int64_t x = 0; x < stored.width; ++x)
+      (transposed ? result.at(x, y) : result.at(y, x)) = stored.at(
+          flipY ? stored.height - 1 - y : y, flipX ? stored.width - 1 - x : x);
+  return result;
+}
+
+/// The planes as stored: one of grey or three of colour.
+llvm::Expected<std::vector<Plane>> decode(llvm::StringRef bytes) {
+  if (bytes.size() > INT_MAX)
+    return makeError("the image is larger than 2 GiB");
+  int width = 0, height = 0, stride = 0;
+  std::unique_ptr<stbi_us, decltype(&stbi_image_free)> pixels(
+      stbi_load_16_from_memory(bytes.bytes_begin(),
+                               static_cast<int>(bytes.size()), &width, &height,
+                               &stride, 0),
+      stbi_image_free);
+  if (!pixels) {
+    llvm::StringRef reason = stbi_failure_reason();
+    return makeError("cannot decode the image, which may be cut short or "
+                     "damaged ({})",
+                     reason.empty() ? "no more data" : reason.str());
+  }
+  std::vector<Plane> planes(stride < 3 ? 1 : 3, Plane(height, width));
+  for (size_t channel = 0; channel < planes.size(); ++channel)
+    for (size_t i = 0; i < planes[channel].values.size(); ++i)
+      planes[channel].values[i] =
+          static_cast<float>(pixels.get()[i * stride + channel]) / 65535;
+  return planes;
+}
+
+/// The luma of ITU-R BT.601.
+Plane toGrey(llvm::ArrayRef<Plane> rgb) {
+  Plane grey(rgb[0].height, rgb[0].width);
+  for (size_t i = 0; i < grey.values.size(); ++i)
+    grey.values[i] = 0.299f * rgb[0].values[i] + 0.587f * rgb[1].values[i] +
+                     0.114f * rgb[2].values[i];
+  return grey;
+}
+
+/// Resamples each row to `size` values and makes it a column, so two calls
+/// resize a plane. The triangle filter widens as the image shrinks.
+Plane resampleRowsToColumns(const Plane &plane, int64_t size) {
+  Plane result(size, plane.height);
+  double scale = double(plane.width) / double(size);
+  double radius = std::max(scale, 1.0);
+  for (int64_t position = 0; position < size; ++position) {
+    double centre = (double(position) + 0.5) * scale - 0.5;
+    auto first = std::max<int64_t>(std::ceil(centre - radius), 0);
+    auto last = std::min<int64_t>(std::floor(centre + radius), plane.width - 1);
+    std::vector<double> weights;
+    double total = 0;
+    for (int64_t x = first; x <= last; ++x)
+      total += weights.emplace_back(1 - std::abs(double(x) - centre) / radius);
+    for (int64_t y = 0; y < plane.height; ++y) {
+      double sum = 0;
+      for (int64_t x = first; x <= last; ++x)
+        sum += weights[x - first] * plane.at(y, x);
+      result.at(position, y) = static_cast<float>(sum / total);
+    }
+  }
+  return result;
+}
+
+double forChannel(llvm::ArrayRef<double> values, size_t channel,
+                  double absent) {
+  return values.empty() ? absent : values[channel % values.size()];
+}
+
+} // namespace
+
+bool isImage(llvm::StringRef bytes) {
+  return isJpeg(bytes) || bytes.starts_with("\x89PNG\r\n\x1a\n");
+}
+
+llvm::Expected<HostTensor> parseImage(llvm::StringRef bytes,
+                                      const ImageOptions &options) {
+  llvm::Expected<std::vector<Plane>> planes = decode(bytes);
+  if (!planes)
+    return planes.takeError();
+  int64_t channels = options.channels.value_or(std::ssize(*planes));
+  if (channels != 1 && channels != 3)
+    return makeError("an image has 1 or 3 channels, not {}", channels);
+  for (size_t count : {options.mean.size(), options.deviation.size()})
+    if (count > 1 && count != static_cast<size_t>(channels))
+      return makeError("the image has {} channel(s), and cannot be normalised "
+                       "with {} values",
+                       channels, count);
+  if (channels == 1 && planes->size() == 3)
+    *planes = {toGrey(*planes)};
+
+  int orientation = orientationOf(bytes);
+  for (Plane &plane : *planes) {
+    plane = turnUpright(plane, orientation);
+    int64_t height = options.height.value_or(plane.height);
+    plane = resampleRowsToColumns(plane, options.width.value_or(plane.width));
+    plane = resampleRowsToColumns(plane, height);
+  }
+
+  HostTensor tensor(
+      DType::F32, {1, channels, planes->front().height, planes->front().width});
+  auto *element = tensor.mutableData<float>();
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    double mean = forChannel(options.mean, channel, 0);
+    double deviation = forChannel(options.deviation, channel, 1);
+    for (float value : (*planes)[channel % planes->size()].values)
+      *element++ = static_cast<float>((value - mean) / deviation);
+  }
+  return tensor;
+}
+
+} // namespace graphc::io

@@ -1,0 +1,6 @@
+find_package(CLI11 REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(graphc ${sources})
+graphc_use_mlir(graphc)
+target_link_libraries(graphc PUBLIC CLI11::CLI11 GraphcCompiler GraphcIo GraphcSpirv)
+configure_file(Version.h.in ${PROJECT_BINARY_DIR}/generated/tools/graphc/Version.h)

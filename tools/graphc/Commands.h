@@ -1,0 +1,49 @@
+// The subcommands, and the command line that they are given.
+#pragma once
+
+#include "lib/compiler/Errors.h"
+#include "lib/onnx/Import.h"
+#include "passes/Pipeline.h"
+
+namespace graphc::cli {
+
+using compiler::inFile;
+using compiler::toError;
+using compiler::toExpected;
+
+/// Each subcommand reads the fields for which it has flags.
+struct Options {
+  std::string model;
+  std::string output;
+  std::string device;
+  std::vector<std::string> targets;
+  onnx::ImportOptions extents;
+  PipelineOptions pipeline;
+  bool json = false;
+
+  std::string emit;
+
+  std::vector<std::string> inputs;
+  std::vector<double> mean, deviation;
+  bool check = false;
+  bool validate = false;
+
+  /// An idle GPU runs at a fraction of its clock, and needs work to leave it.
+  double warmUpSeconds = 1;
+  double seconds = 1;
+  bool profile = false;
+  std::string trace;
+
+  bool clear = false;
+
+  bool usesReference() const { return device == "reference"; }
+};
+
+llvm::Error compileCommand(const Options &options);
+llvm::Error runCommand(const Options &options);
+llvm::Error benchCommand(const Options &options);
+llvm::Error inspectCommand(const Options &options);
+llvm::Error devicesCommand(const Options &options);
+llvm::Error cacheCommand(const Options &options);
+
+} // namespace graphc::cli

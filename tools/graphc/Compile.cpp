@@ -1,0 +1,178 @@
+// graphc compile
+#include "dialects/kernel/KernelOps.h"
+#include "lib/compiler/Picture.h"
+#include "lib/io/File.h"
+#include "lib/spirv/CrossCompile.h"
+#include "tools/graphc/Console.h"
+#include "tools/graphc/Model.h"
+#include "tools/graphc/Targets.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using graphc::compiler::Ir;
+
+namespace graphc::cli {
+namespace {
+
+struct KernelFile {
+  std::string name;
+  std::string bytes;
+};
+using KernelFiles = std::vector<KernelFile>;
+
+struct Language {
+  ShadingLanguage language;
+  const char *extension;
+};
+
+const std::map<std::string, Language> kLanguages = {
+    {"glsl", {ShadingLanguage::Glsl, ".comp"}},
+    {"hlsl", {ShadingLanguage::Hlsl, ".hlsl"}},
+    {"msl", {ShadingLanguage::Msl, ".metal"}}};
+
+const std::map<std::string, Phase> kPhases = {{"optimized", Phase::Optimized},
+                                              {"dot", Phase::Optimized},
+                                              {"kernel", Phase::Kernel},
+                                              {"schedule", Phase::Schedule}};
+
+bool toStandardOutput(const Options &options) {
+  return options.output.empty() || options.output == "-";
+}
+
+llvm::Error write(llvm::StringRef bytes, const Options &options) {
+  if (!toStandardOutput(options))
+    return io::writeFile(options.output, bytes);
+  if (llvm::outs().is_displayed() && bytes.contains('\0'))
+    return makeError("the result is not text: give -o PATH");
+  llvm::outs() << bytes;
+  return llvm::Error::success();
+}
+
+llvm::Error writeToFolder(const KernelFiles &files, const std::string &folder) {
+  if (std::error_code error = llvm::sys::fs::create_directories(folder))
+    return makeError("{}: cannot make the folder: {}", folder, error.message());
+  for (const KernelFile &file : files)
+    GRAPHC_CHECK(io::writeFile(folder + "/" + file.name, file.bytes));
+  return llvm::Error::success();
+}
+
+/// A path is a folder's if it is one already, or if it has no extension.
+llvm::Error writeKernels(const KernelFiles &files, const Options &options) {
+  namespace fs = llvm::sys::fs;
+  const std::string &path = options.output;
+  if (!toStandardOutput(options) &&
+      (fs::exists(path)
+           ? fs::is_directory(path)
+           : path.ends_with('/') || !llvm::sys::path::has_extension(path)))
+    return writeToFolder(files, path);
+  if (files.size() == 1)
+    return write(files[0].bytes, options);
+  if (options.emit == "spirv")
+    return makeError("{}: there are {} kernels, and a SPIR-V file holds one\n"
+                     "note: give -o FOLDER/",
+                     options.model, files.size());
+  std::string text;
+  for (const KernelFile &file : files)
+    text += fmt::format("// {}\n{}\n", file.name, file.bytes);
+  return write(text, options);
+}
+
+llvm::Expected<Ir> lower(const Ir &program, Phase phase, const Target &target,
+                         const Options &options) {
+  Progress progress("compiling");
+  return program.lower(phase, target, options.pipeline);
+}
+
+/// The very kernels that a module would hold.
+llvm::Error emitSpirv(const Ir &program, const Options &options) {
+  GRAPHC_EXPECT(target, chooseTarget(program, options));
+  GRAPHC_EXPECT(module, compile(program, target, options));
+  KernelFiles files;
+  for (const runtime::Kernel &kernel : module->contents().plans[0].kernels)
+    files.push_back({kernel.name + ".spv",
+                     {reinterpret_cast<const char *>(kernel.spirv.data()),
+                      kernel.spirv.size() * sizeof(uint32_t)}});
+  return writeKernels(files, options);
+}
+
+llvm::Error emitLanguage(const Ir &program, const Language &language,
+                         const Options &options) {
+  GRAPHC_EXPECT(target, options.targets.empty()
+                            ? Target()
+                            : chooseTarget(program, options));
+  GRAPHC_EXPECT(lowered, lower(program, Phase::Kernel, target, options));
+  KernelFiles files;
+  for (auto kernel : lowered.module().getOps<kernel::FuncOp>()) {
+    mlir::FailureOr<SpirvKernel> spirv;
+    GRAPHC_CHECK(compiler::captureDiagnostics(
+        *kernel.getContext(), options.model, [&]() -> mlir::LogicalResult {
+          return spirv =
+                     compileToSpirv(kernel, getBindingFor(language.language));
+        }));
+    std::string name = kernel.getSymName().str();
+    GRAPHC_EXPECT(text, inFile(options.model + ": kernel " + name,
+                               crossCompile(*spirv, language.language)));
+    files.push_back({name + language.extension, text});
+  }
+  return writeKernels(files, options);
+}
+
+llvm::Error emitPhase(const Ir &program, const Options &options) {
+  GRAPHC_EXPECT(target, chooseTarget(program, options));
+  GRAPHC_EXPECT(lowered,
+                lower(program, kPhases.at(options.emit), target, options));
+  return write(options.emit == "dot" ? compiler::drawFusions(lowered)
+                                     : lowered.print(),
+               options);
+}
+
+llvm::Expected<std::vector<Target>> moduleTargets(const Ir &program,
+                                                  const Options &options) {
+  std::vector<Target> targets;
+  auto add = [&](const Target &target) {
+    if (!llvm::is_contained(targets, target))
+      targets.push_back(target);
+  };
+  for (const std::string &name : options.targets) {
+    GRAPHC_EXPECT(target, resolveTarget(name, options));
+    add(target);
+  }
+  if (targets.empty()) {
+    GRAPHC_EXPECT(target, chooseTarget(program, options));
+    add(target);
+    // Fusions were chosen for the one target that the text names.
+    if (!program.target())
+      add(Target());
+  }
+  return targets;
+}
+
+llvm::Error emitModule(const Ir &program, const Options &options) {
+  if (!toStandardOutput(options))
+    GRAPHC_CHECK(io::checkWritable(options.output));
+  GRAPHC_EXPECT(targets, moduleTargets(program, options));
+  GRAPHC_EXPECT(module, compile(program, targets, options));
+  return write(compiler::serialize(*module), options);
+}
+
+} // namespace
+
+llvm::Error compileCommand(const Options &options) {
+  if (llvm::sys::fs::equivalent(options.model, options.output))
+    return makeError("{}: the output would replace the model", options.model);
+  GRAPHC_EXPECT(model, Model::open(options));
+  GRAPHC_CHECK(model.requireSource("compiling"));
+  GRAPHC_EXPECT(program, model.import(options, options.extents));
+  if (options.emit.empty())
+    return emitModule(*program, options);
+  if (options.emit == "graph")
+    return write(program->print(), options);
+  if (options.emit == "spirv")
+    return emitSpirv(*program, options);
+  if (kLanguages.contains(options.emit))
+    return emitLanguage(*program, kLanguages.at(options.emit), options);
+  return emitPhase(*program, options);
+}
+
+} // namespace graphc::cli
