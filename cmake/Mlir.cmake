@@ -5,7 +5,9 @@ find_package(fmt REQUIRED)
 find_program(GRAPHC_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 
 # Debian's static MLIR targets name the shared LLVM; they need only its Support.
-foreach(library IN LISTS MLIR_ALL_LIBS)
+get_directory_property(imported IMPORTED_TARGETS)
+list(FILTER imported INCLUDE REGEX ^MLIR)
+foreach(library IN LISTS imported)
   get_target_property(links ${library} INTERFACE_LINK_LIBRARIES)
   if(links)
     list(TRANSFORM links REPLACE "^LLVM$" LLVMSupport)
