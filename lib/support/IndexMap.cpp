@@ -49,8 +49,10 @@ std::optional<Dim> joinOneDivision(const Dim &value) {
     for (const DimAtomRef &high : atoms) {
       if (high->kind != Kind::Mod || high == low)
         continue;
-      const Dim &m = high->rhs;
-      joined = rest + scale * (mod(x, d * m) - mod(quotient, m) * d);
+      // Multiples of d that left x when it was simplified are put back.
+      Dim whole = x + (high->lhs - quotient) * d;
+      joined =
+          rest + scale * (mod(whole, d * high->rhs) - Dim::fromAtom(high) * d);
       if (countDivisions(joined) < divisions)
         return joined;
     }

@@ -1,0 +1,2 @@
+graphc_library(GraphcEmit MLIR LINKS GraphcKernelDialect GraphcScalar
+  MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect)

@@ -1,0 +1,17 @@
+// From a fusion to its kernel.
+#pragma once
+
+#include "dialects/graph/GraphOps.h"
+#include "dialects/kernel/KernelOps.h"
+
+namespace graphc::emit {
+
+/// Refuses, in the user's terms, what no kernel for `target` can compute.
+mlir::LogicalResult checkLimits(graph::FusionOp fusion, const Target &target);
+
+/// A kernel that belongs to no module yet, or null after a diagnostic.
+mlir::OwningOpRef<kernel::FuncOp> generateKernel(graph::FusionOp fusion,
+                                                 llvm::StringRef name,
+                                                 const Target &target);
+
+} // namespace graphc::emit

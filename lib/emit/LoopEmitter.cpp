@@ -1,0 +1,178 @@
+// Kernels in which threads do not cooperate.
+//
+// A thread takes `vector` consecutive elements of the anchor, or of the results
+// if there is none, at each of `tile` positions along `tile_axis`. That second
+// axis is what lets a transpose both read and write whole vectors, and lets the
+// windows of a convolution or a pool share their loads.
+#include "lib/emit/Contiguity.h"
+#include "lib/emit/Emitter.h"
+#include "lib/emit/Epilogue.h"
+#include "lib/emit/Reducer.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace graphc::graph;
+
+namespace graphc::emit {
+namespace {
+
+/// Threads that one multiprocessor needs to hide the latency of memory.
+constexpr int64_t kThreadsPerUnit = 512;
+
+Value domainOf(FusionOp fusion) {
+  Operation *anchor = anchorOf(fusion);
+  return anchor ? anchor->getResult(0) : resultsOf(fusion).front();
+}
+
+/// Enough elements to fill a vector of the narrowest large tensor.
+int64_t widestVector(FusionOp fusion) {
+  double elements = maxElements(domainOf(fusion));
+  int64_t width = 2;
+  for (Value tensor :
+       llvm::concat<Value>(fusion.getOperands(), fusion.getResults()))
+    if (maxElements(tensor) * 4 >= elements)
+      width = std::max(width, vectorWidth(dtypeOf(tensor)));
+  return std::min<int64_t>(width, 8);
+}
+
+/// The outer axis along which most of what is read is contiguous, if that is
+/// more than along the innermost.
+std::optional<size_t> transposedAxis(Value domain, size_t inner) {
+  std::optional<size_t> best;
+  double most = trafficAlong(domain, inner).contiguous;
+  for (size_t axis : llvm::seq(inner)) {
+    double bytes = trafficAlong(domain, axis).contiguous;
+    if (shapeOf(domain)[axis] != 1 && bytes > most)
+      best = axis, most = bytes;
+  }
+  return best;
+}
+
+class LoopEmitter final : public Emitter {
+public:
+  StringLiteral name() const override { return "loop"; }
+  bool supports(Operation *anchor) const override {
+    return !anchor || !reducedAxes(anchor);
+  }
+  std::vector<Config> candidates(FusionOp fusion,
+                                 const Target &target) const override;
+  LogicalResult emit(Evaluator &evaluator, const Config &config) const override;
+};
+
+std::vector<Config> LoopEmitter::candidates(FusionOp fusion,
+                                            const Target &target) const {
+  Value domain = domainOf(fusion);
+  Dims shape = shapeOf(domain);
+  std::optional<size_t> inner = innermostAxis(shape), tileAxis;
+  int64_t widest = widestVector(fusion);
+  SmallVector<int64_t> tiles{1};
+  if (inner && anchorOf(fusion)) {
+    tileAxis = innermostAxis(ArrayRef(shape).take_front(*inner));
+    tiles = {4, 2, 1};
+  } else if (inner && (tileAxis = transposedAxis(domain, *inner))) {
+    int64_t tile = std::gcd(shape[*tileAxis].knownDivisor(), 8);
+    tiles = {tile, 1};
+  }
+  // Lanes that wrap around to the next row would share no index arithmetic.
+  if (inner && (tileAxis || anchorOf(fusion)))
+    widest = std::gcd(shape[*inner].knownDivisor(), widest);
+
+  // The largest share of work that still leaves the device enough threads.
+  std::vector<Config> fitting, others;
+  double wanted = double(computeUnitsOf(target) * kThreadsPerUnit);
+  auto add = [&](int64_t vector, int64_t tile) {
+    if (tile > 1 && (!tileAxis || shape[*tileAxis].range().lo < tile))
+      return;
+    Config config{{"vector", vector},
+                  {"tile", tile},
+                  {"tile_axis", tileAxis.value_or(0)},
+                  {"threads", std::min<int64_t>(target.maxWorkgroupSize, 128)}};
+    if (maxElements(domain) >= wanted * double(vector * tile))
+      fitting.push_back(std::move(config));
+    else
+      others.insert(others.begin(), std::move(config));
+  };
+  for (int64_t tile : tiles)
+    add(widest, tile);
+  // Narrower than a word, stores would need atomics on some devices.
+  int64_t narrowest = std::max<int64_t>(vectorWidth(dtypeOf(domain)) / 4, 2);
+  for (int64_t vector = widest / 2; vector >= narrowest; vector /= 2)
+    add(vector, 1);
+  llvm::append_range(fitting, others);
+  return fitting;
+}
+
+/// Computes and stores the elements at `lanes`.
+void emitLanes(Evaluator &evaluator, const Lanes &lanes) {
+  Epilogue epilogue(evaluator);
+  Value domain = domainOf(evaluator.fusion);
+  ValueRange roots = resultsOf(evaluator.fusion);
+  for (Value root : anchorOf(evaluator.fusion) ? ValueRange(domain) : roots)
+    epilogue.hold(root, {lanes, evaluator.evaluate(root, lanes)});
+  epilogue.storeResults();
+}
+
+LogicalResult LoopEmitter::emit(Evaluator &evaluator,
+                                const Config &config) const {
+  KernelBuilder &k = evaluator.k;
+  int64_t vector = config.at("vector"), tile = config.at("tile");
+  int64_t threads = config.at("threads");
+  auto axis = size_t(config.at("tile_axis"));
+  Dims shape = shapeOf(domainOf(evaluator.fusion)), tiled = shape;
+  if (vector < 1 || tile < 1 || vector > 64 || tile > 64 || threads < 1 ||
+      threads > k.target.maxWorkgroupSize ||
+      (tile > 1 && (axis >= shape.size() || shape[axis].range().lo < tile)))
+    return emitError(evaluator.fusion.getLoc())
+           << "the loop config does not suit the shape " << pretty(shape)
+           << " on this target";
+  if (tile > 1)
+    tiled[axis] = ceilDiv(shape[axis], tile);
+
+  auto lanesAt = [&](const Dim &offset, int64_t count) {
+    Lanes lanes(count * tile);
+    for (int64_t i : llvm::seq(count)) {
+      Index index = delinearize(offset + i, tiled);
+      // A last tile that would stick out steps back, and repeats some work.
+      if (tile > 1 && tiled[axis] * tile == shape[axis])
+        index[axis] = index[axis] * tile;
+      else if (tile > 1)
+        index[axis] = k.clamp(index[axis] * tile, shape[axis] - tile + 1);
+      for (int64_t j : llvm::seq(tile)) {
+        Index &lane = lanes[j * count + i].index = index;
+        if (j > 0)
+          lane[axis] = lane[axis] + j;
+      }
+    }
+    return lanes;
+  };
+
+  // Elements that fill no vector get a thread each, after the others.
+  Dim total = product(tiled), vectors = floorDiv(total, vector);
+  Dim singles = mod(total, vector);
+  k.launch(
+      ceilDiv(vectors + singles, threads), threads, /*subgroups=*/false,
+      [&](const Dim &workgroup, const Dim &thread) {
+        Dim id = workgroup * threads + thread, single = id - vectors;
+        k.when(k.andLess(nullptr, id, vectors), [&] {
+          emitLanes(evaluator, lanesAt(k.bind(id, vectors) * vector, vector));
+        });
+        if (singles == 0)
+          return;
+        k.when(
+            k.andLess(k.andNonNegative(nullptr, single), single, singles), [&] {
+              emitLanes(evaluator,
+                        lanesAt(k.bind(vectors * vector + single, total), 1));
+            });
+      });
+  return success();
+}
+
+} // namespace
+
+const Emitter &loopEmitter() {
+  static const LoopEmitter emitter;
+  return emitter;
+}
+
+} // namespace graphc::emit

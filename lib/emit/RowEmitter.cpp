@@ -1,0 +1,331 @@
+// Kernels with reductions, all over the same axes of one shape.
+//
+// A row is what reduces to one element, and `row_threads` threads share it.
+// Each reduction walks the row and merges across those threads, after which
+// all of them know its result; a last walk stores results of the full shape.
+// Softmax is thus max, sum, store. A short row is walked without a loop, so the
+// Evaluator finds its elements still in registers and memory is read once.
+//
+// Vectors and neighbouring threads follow the innermost axis: along the row if
+// that axis is reduced, and otherwise across rows (a column reduction).
+#include "lib/emit/Contiguity.h"
+#include "lib/emit/Emitter.h"
+#include "lib/emit/Epilogue.h"
+#include "lib/emit/Reducer.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace graphc::graph;
+
+namespace graphc::emit {
+namespace {
+
+/// Elements that a thread keeps in registers at most.
+constexpr int64_t kMaxHeld = 64;
+/// States that a thread reads from shared memory in one round of merging.
+constexpr int64_t kMergeRadix = 8;
+
+struct Rows {
+  explicit Rows(Operation *anchor)
+      : shape(shapeOf(anchor->getOperand(0))), kept(shape),
+        reduced(shape.size(), 1) {
+    SmallVector<int64_t> axes = reducedAxes(anchor).value();
+    for (int64_t axis : axes)
+      std::swap(kept[axis], reduced[axis]);
+    std::optional<size_t> inner = innermostAxis(shape);
+    acrossRows = inner && !llvm::is_contained(axes, int64_t(*inner));
+  }
+
+  /// The elements that vectors run along, up to an axis of the other kind.
+  Dim contiguousRun() const {
+    Dim run = 1;
+    for (auto [own, other] : llvm::reverse(llvm::zip(
+             acrossRows ? kept : reduced, acrossRows ? reduced : kept))) {
+      if (other != 1)
+        break;
+      run = run * own;
+    }
+    return run;
+  }
+
+  /// `kept` and `reduced` have the extent 1 on each other's axes.
+  Dims shape, kept, reduced;
+  bool acrossRows;
+};
+
+class RowKernel {
+public:
+  RowKernel(Evaluator &evaluator, const Config &config)
+      : evaluator(evaluator), k(evaluator.k), rows(anchorOf(evaluator.fusion)),
+        threads(config.at("threads")), rowThreads(config.at("row_threads")),
+        vector(config.at("vector")), rowsHeld(rows.acrossRows ? vector : 1),
+        chunkSize(rows.acrossRows ? 1 : vector), rowLevel(evaluator) {}
+
+  bool isValid() const {
+    return llvm::isPowerOf2_64(threads) && llvm::isPowerOf2_64(rowThreads) &&
+           rowThreads <= threads && threads <= k.target.maxWorkgroupSize &&
+           vector >= 1 && vector <= 8 &&
+           rows.contiguousRun().knownDivisor() % vector == 0;
+  }
+
+  void emit();
+
+private:
+  using Visit = function_ref<Registers(Epilogue &, const Lanes &, Registers)>;
+  Registers walk(Registers carried, Visit visit);
+  void emitReduction(Operation *op);
+  void mergeAcrossThreads(const Reducer &reducer,
+                          MutableArrayRef<Registers> states);
+  void mergeThroughMemory(const Reducer &reducer,
+                          MutableArrayRef<Registers> states, int64_t stride,
+                          int64_t count);
+
+  Evaluator &evaluator;
+  KernelBuilder &k;
+  Rows rows;
+  int64_t threads, rowThreads, vector, rowsHeld, chunkSize;
+  bool shuffles = false;
+  Dim thread, placeInRow;
+  Lanes rowLanes;
+  /// Holds the reductions' results, and follows them while they keep one
+  /// element for each row.
+  Epilogue rowLevel;
+  Value scratch;
+};
+
+void RowKernel::emit() {
+  int64_t slots = threads / rowThreads;
+  Dim count = floorDiv(product(rows.kept), rowsHeld);
+  shuffles = k.target.subgroupSize && threads >= k.target.subgroupSize &&
+             rowThreads > 1;
+  k.launch(
+      ceilDiv(count, slots), threads, shuffles, [&](Dim workgroup, Dim id) {
+        thread = id;
+        placeInRow =
+            rows.acrossRows ? floorDiv(id, slots) : mod(id, rowThreads);
+        Dim slot =
+            workgroup * slots +
+            (rows.acrossRows ? mod(id, slots) : floorDiv(id, rowThreads));
+        // Threads beyond the last row repeat it, since barriers need them.
+        Value active = k.andLess(nullptr, slot, count);
+        slot = k.clamp(slot, count);
+        for (int64_t i : llvm::seq(rowsHeld))
+          rowLanes.push_back(
+              {delinearize(slot * rowsHeld + i, rows.kept), nullptr});
+
+        for (Operation &op : evaluator.fusion.getBody().front())
+          if (reducedAxes(&op))
+            emitReduction(&op);
+        rowLevel.storeResults(k.andLess(active, placeInRow, 1));
+        if (llvm::all_of(resultsOf(evaluator.fusion),
+                         [&](Value result) { return rowLevel.follow(result); }))
+          return;
+        walk({}, [&](Epilogue &full, const Lanes &, Registers none) {
+          full.storeResults(active);
+          return none;
+        });
+      });
+}
+
+/// Visits this thread's part of its rows, a batch at a time. Lane `i` of a
+/// batch belongs to the row `i % rowsHeld`.
+Registers RowKernel::walk(Registers carried, Visit visit) {
+  Dim chunks = floorDiv(product(rows.reduced), chunkSize);
+  Dim steps = ceilDiv(chunks, rowThreads);
+  int64_t most = steps.range().hi;
+  if (most == 0)
+    return carried;
+  bool isShort = most * vector <= kMaxHeld;
+  // Very long rows take larger batches, to stay inside the bound on loops.
+  int64_t unroll = isShort ? most : most > 32768 ? kMaxHeld / vector : 4;
+
+  // Broadcasts of what is known of the rows so far.
+  SmallVector<std::pair<Value, const Held *>> spread;
+  for (auto op : evaluator.fusion.getBody().getOps<BroadcastOp>())
+    if (const Held *known = rowLevel.follow(op.getInput()))
+      spread.emplace_back(op.getResult(), known);
+
+  auto visitBatch = [&](const Dim &step, Registers values) {
+    Lanes lanes;
+    for (int64_t i : llvm::seq(unroll)) {
+      Dim chunk = (step * unroll + i) * rowThreads + placeInRow;
+      Value mask = k.andLess(nullptr, chunk, chunks);
+      for (int64_t j : llvm::seq(chunkSize)) {
+        Index along = delinearize(chunk * chunkSize + j, rows.reduced);
+        for (const Lane &row : rowLanes) {
+          lanes.push_back({row.index, mask});
+          for (auto [position, offset] : llvm::zip(lanes.back().index, along))
+            position = position + offset;
+        }
+      }
+    }
+    Epilogue full(evaluator);
+    for (auto [tensor, known] : spread) {
+      Held repeated{lanes, {}};
+      for (size_t i : llvm::seq(lanes.size()))
+        repeated.values.push_back(known->values[i % rowsHeld]);
+      full.hold(tensor, std::move(repeated));
+    }
+    return visit(full, lanes, std::move(values));
+  };
+  return k.loop(isShort ? 1 : ceilDiv(steps, unroll), std::move(carried),
+                visitBatch);
+}
+
+void RowKernel::emitReduction(Operation *op) {
+  Reducer reducer = Reducer::of(k, op);
+  Value input = op->getOperand(0);
+  size_t width = reducer.start().size();
+  Registers start;
+  for (int64_t i = 0; i < vector; ++i)
+    start.append(reducer.start());
+
+  // Each lane of a vector has a state of its own, so sums do not wait in line.
+  Registers partial =
+      walk(start, [&](Epilogue &full, const Lanes &lanes, Registers all) {
+        const Held *known = full.follow(input);
+        Registers elements =
+            known ? known->values : evaluator.evaluate(input, lanes);
+        auto search = dyn_cast<ArgReduceOp>(op);
+        for (auto [i, lane] : llvm::enumerate(lanes)) {
+          auto state = MutableArrayRef(all).slice(i % vector * width, width);
+          Dim position = search ? lane.index[search.getAxis()] : 0;
+          llvm::copy(reducer.add(ArrayRef<Value>(state), elements[i], position,
+                                 lane.mask),
+                     state.begin());
+        }
+        return all;
+      });
+
+  SmallVector<Registers> states(rowsHeld);
+  for (int64_t i : llvm::seq(vector)) {
+    ArrayRef<Value> part = ArrayRef(partial).slice(i * width, width);
+    Registers &state = states[i % rowsHeld];
+    state = state.empty() ? Registers(part) : reducer.merge(state, part);
+  }
+  mergeAcrossThreads(reducer, states);
+
+  Held result{rowLanes, {}};
+  for (const Registers &state : states)
+    result.values.push_back(reducer.finish(state, product(rows.reduced)));
+  rowLevel.hold(op->getResult(0), std::move(result));
+}
+
+void RowKernel::mergeAcrossThreads(const Reducer &reducer,
+                                   MutableArrayRef<Registers> states) {
+  // The ids of a row's threads differ in the bits from `stride` up to `end`.
+  int64_t stride = rows.acrossRows ? threads / rowThreads : 1;
+  int64_t end = stride * rowThreads;
+  for (; shuffles && stride < std::min<int64_t>(end, k.target.subgroupSize);
+       stride *= 2) {
+    for (Registers &state : states) {
+      Registers words = reducer.toWords(state);
+      for (Value &word : words)
+        word = kernel::ShuffleXorOp::create(k.b, word, stride);
+      state = reducer.merge(state, reducer.fromWords(words));
+    }
+  }
+  for (; stride < end; stride *= kMergeRadix)
+    mergeThroughMemory(reducer, states, stride,
+                       std::min(end / stride, kMergeRadix));
+}
+
+void RowKernel::mergeThroughMemory(const Reducer &reducer,
+                                   MutableArrayRef<Registers> states,
+                                   int64_t stride, int64_t count) {
+  // A state has at most three words: a 64-bit value and a position.
+  int64_t capacity =
+      std::min(k.target.sharedMemoryBytes / (threads * 4), rowsHeld * 3);
+  if (!scratch)
+    scratch = k.shared(capacity * threads * 4);
+  auto width = int64_t(reducer.toWords(states[0]).size());
+  Dim first = thread - mod(floorDiv(thread, stride), count) * stride;
+
+  while (!states.empty()) {
+    MutableArrayRef<Registers> batch = states.take_front(capacity / width);
+    states = states.drop_front(batch.size());
+    for (auto [i, state] : llvm::enumerate(batch))
+      for (auto [j, word] : llvm::enumerate(reducer.toWords(state)))
+        k.store(scratch, int64_t(i * width + j) * threads + thread, word);
+    k.barrier();
+    for (auto [i, state] : llvm::enumerate(batch)) {
+      for (int64_t other : llvm::seq(count)) {
+        Registers words;
+        for (int64_t j : llvm::seq(width))
+          words.append(k.load(
+              scratch,
+              int64_t(i * width + j) * threads + first + other * stride, 1));
+        Registers theirs = reducer.fromWords(words);
+        state = other ? reducer.merge(state, theirs) : theirs;
+      }
+    }
+    k.barrier();
+  }
+}
+
+class RowEmitter final : public Emitter {
+public:
+  StringLiteral name() const override { return "row"; }
+  bool supports(Operation *anchor) const override {
+    return anchor && reducedAxes(anchor);
+  }
+  std::vector<Config> candidates(FusionOp fusion,
+                                 const Target &target) const override;
+
+  LogicalResult emit(Evaluator &evaluator,
+                     const Config &config) const override {
+    RowKernel kernel(evaluator, config);
+    if (!kernel.isValid())
+      return emitError(evaluator.fusion.getLoc())
+             << "the row config does not suit this reduction on this target";
+    kernel.emit();
+    return success();
+  }
+};
+
+std::vector<Config> RowEmitter::candidates(FusionOp fusion,
+                                           const Target &target) const {
+  Rows rows(anchorOf(fusion));
+  int64_t widest = 2;
+  for (Value input : fusion.getInputs())
+    widest =
+        std::max(widest, std::min<int64_t>(vectorWidth(dtypeOf(input)), 8));
+  int64_t vector = std::gcd(rows.contiguousRun().knownDivisor(), widest);
+  int64_t count =
+      product(rows.kept).range().hi / (rows.acrossRows ? vector : 1);
+  int64_t chunks =
+      product(rows.reduced).range().hi / (rows.acrossRows ? 1 : vector);
+  auto most = int64_t(llvm::bit_floor(std::min(target.maxWorkgroupSize, 512u)));
+
+  // Share a row until a thread has a few chunks, and further while the device
+  // is short of threads. Across rows, two neighbours still fill a 32-byte
+  // sector.
+  int64_t limit = rows.acrossRows && count > 1 ? most / 2 : most;
+  int64_t wanted = computeUnitsOf(target) * 1024, rowThreads = 1;
+  while (rowThreads < limit && rowThreads < chunks &&
+         (count * rowThreads < wanted ||
+          chunks > rowThreads * (rows.acrossRows ? 64 : 4)))
+    rowThreads *= 2;
+
+  std::vector<Config> configs;
+  for (int64_t each :
+       {rowThreads, rowThreads / 2, rowThreads / 4, rowThreads * 2})
+    if (each >= 1 && each <= most)
+      configs.push_back(
+          {{"vector", vector},
+           {"row_threads", each},
+           {"threads",
+            std::min(std::max<int64_t>(each * (rows.acrossRows ? 4 : 1), 128),
+                     most)}});
+  return configs;
+}
+
+} // namespace
+
+const Emitter &rowEmitter() {
+  static const RowEmitter emitter;
+  return emitter;
+}
+
+} // namespace graphc::emit

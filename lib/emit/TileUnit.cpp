@@ -1,0 +1,148 @@
+#include "lib/emit/TileUnit.h"
+
+#include "lib/scalar/ScalarOps.h"
+
+using namespace mlir;
+
+namespace graphc::emit {
+namespace {
+
+class MatrixUnit final : public TileUnit {
+public:
+  using TileUnit::TileUnit;
+
+  Registers zeros() override {
+    return Registers(
+        t.heldM() * t.heldN(),
+        kernel::TileZeroOp::create(k.b, type(t.fragmentM(), t.fragmentN(), 2)));
+  }
+
+  Registers multiply(const Dim &stage, Registers sums) override {
+    auto load = [&](Type type, const Dim &offset, int64_t pitch,
+                    bool byColumns) {
+      Value chunk = k.materialize(stage + floorDiv(offset, t.chunkElements()));
+      return kernel::TileLoadOp::create(k.b, type, shared, chunk, pitch,
+                                        byColumns);
+    };
+    for (int64_t slice : llvm::seq(slices())) {
+      Registers left;
+      for (int64_t i : llvm::seq(t.heldM()))
+        left.push_back(load(type(t.fragmentM(), t.fragmentK(), 0),
+                            lhsOffset(rowOf(i), depthOf(slice)),
+                            t.lhs().pitch(), !t.lhs().alongDepth));
+      for (int64_t j : llvm::seq(t.heldN())) {
+        Value right = load(type(t.fragmentK(), t.fragmentN(), 1),
+                           rhsOffset(columnOf(j), depthOf(slice)),
+                           t.rhs().pitch(), t.rhs().alongDepth);
+        for (int64_t i : llvm::seq(t.heldM())) {
+          Value &sum = sums[i * t.heldN() + j];
+          sum = kernel::TileMulAddOp::create(k.b, sum.getType(), left[i], right,
+                                             sum);
+        }
+      }
+    }
+    return sums;
+  }
+
+  void spill(ArrayRef<Value> row, const Dim &slab) override {
+    for (auto [j, sum] : llvm::enumerate(row))
+      kernel::TileStoreOp::create(
+          k.b, sum, shared,
+          k.materialize(slab + floorDiv(slabOffset(int64_t(j)), 4)),
+          t.resultPitch());
+  }
+
+private:
+  Type type(int64_t rows, int64_t columns, unsigned role) {
+    return kernel::TileType::get(k.b.getContext(), rows, columns, role);
+  }
+};
+
+class ThreadUnit final : public TileUnit {
+public:
+  using TileUnit::TileUnit;
+
+  Registers zeros() override {
+    return Registers(t.heldM() * t.heldN(),
+                     scalar::emitConstant(k.b, DType::F32, 0));
+  }
+
+  Registers multiply(const Dim &stage, Registers sums) override {
+    // The four depths of a fragment: one chunk, or a word of four lines.
+    auto load = [&](const Dim &offset, const StagedOperand &operand) {
+      Registers words;
+      if (operand.alongDepth)
+        words = k.load(shared, stage + floorDiv(offset, 4), 4);
+      else
+        for (int64_t line : llvm::seq(4))
+          words.append(
+              k.load(shared, (stage + line * operand.pitch()) * 4 + offset, 1));
+      return scalar::unpack(k.b, DType::F32, words);
+    };
+    int64_t unroll = std::max<int64_t>(128 / int64_t(sums.size()), 1);
+    return k.loopNest(
+        Dim(slices()), unroll, sums, [&](Index slice, Registers sums) {
+          SmallVector<Registers> left;
+          for (int64_t i : llvm::seq(t.heldM()))
+            left.push_back(
+                load(lhsOffset(rowOf(i), depthOf(slice[0])), t.lhs()));
+          for (int64_t j : llvm::seq(t.heldN())) {
+            Registers right =
+                load(rhsOffset(columnOf(j), depthOf(slice[0])), t.rhs());
+            for (auto [depth, factor] : llvm::enumerate(right))
+              for (int64_t i : llvm::seq(t.heldM())) {
+                Value &sum = sums[i * t.heldN() + j];
+                sum = k.fma(left[i][depth], factor, sum);
+              }
+          }
+          return sums;
+        });
+  }
+
+  void spill(ArrayRef<Value> row, const Dim &slab) override {
+    for (auto [j, sum] : llvm::enumerate(row))
+      k.store(shared, slab * 4 + slabOffset(int64_t(j)),
+              scalar::pack(k.b, DType::F32, sum));
+  }
+};
+
+Dim offsetIn(const StagedOperand &operand, int64_t chunkElements,
+             const Dim &outer, const Dim &depth) {
+  int64_t pitch = operand.pitch() * chunkElements;
+  return operand.alongDepth ? outer * pitch + depth : depth * pitch + outer;
+}
+
+} // namespace
+
+std::unique_ptr<TileUnit> TileUnit::create(KernelBuilder &k,
+                                           const Tiling &tiling, Value shared,
+                                           const Dim &thread) {
+  if (tiling.matrices)
+    return std::make_unique<MatrixUnit>(
+        k, tiling, shared, floorDiv(thread, k.target.subgroupSize));
+  return std::make_unique<ThreadUnit>(k, tiling, shared, thread);
+}
+
+TileUnit::TileUnit(KernelBuilder &k, const Tiling &tiling, Value shared,
+                   const Dim &unit)
+    : k(k), t(tiling), shared(shared) {
+  Index place = delinearize(unit, toDims({t.unitsK, t.unitsM, t.unitsN}));
+  unitK = place[0];
+  unitM = place[1];
+  unitN = place[2];
+}
+
+Dim TileUnit::lhsOffset(const Dim &row, const Dim &depth) const {
+  return offsetIn(t.lhs(), t.chunkElements(), row, depth);
+}
+
+Dim TileUnit::rhsOffset(const Dim &column, const Dim &depth) const {
+  return offsetIn(t.rhs(), t.chunkElements(), column, depth) +
+         t.lhs().size() * t.chunkElements();
+}
+
+Dim TileUnit::slabOffset(int64_t j) const {
+  return (unitK * t.slabRows() + rowOf(0)) * t.resultPitch() * 4 + columnOf(j);
+}
+
+} // namespace graphc::emit

@@ -1,0 +1,252 @@
+// Matrix products and implicit-GEMM convolutions.
+//
+// A workgroup owns one tile of the result and walks the depth. In each step its
+// threads fetch the next slice of both operands into registers, multiply the
+// slice that is in shared memory, and then stage what they fetched. Operands
+// come from the Evaluator, so a window, a concat or a scale costs no kernel.
+//
+// The order of elements in a cooperative matrix is opaque. Sums therefore pass
+// through shared memory, which gives each thread a vector of neighbouring
+// columns to run the epilogue on. Ragged edges are masks on those lanes.
+#include "lib/emit/Epilogue.h"
+#include "lib/emit/TileUnit.h"
+#include "lib/scalar/ScalarOps.h"
+
+using namespace mlir;
+using namespace graphc::graph;
+
+namespace graphc::emit {
+namespace {
+
+class TiledKernel {
+public:
+  TiledKernel(Evaluator &evaluator, const Contraction &c, const Tiling &tiling)
+      : evaluator(evaluator), k(evaluator.k), c(c), t(tiling) {}
+
+  void emit();
+
+private:
+  /// A chunk of a tile, and the thread's duty to move it.
+  struct Share {
+    Dim line, chunk;
+    Value mask;
+  };
+  struct Fetched {
+    Dim offset;
+    Value mask;
+    Registers words;
+  };
+
+  SmallVector<Share> shareOut(int64_t lines, int64_t chunksPerLine);
+  void fetchOperand(bool isLhs, const Dim &step,
+                    SmallVectorImpl<Fetched> &fetched);
+  SmallVector<Fetched> fetch(const Dim &step);
+  void stage(ArrayRef<Fetched> fetched, const Dim &step);
+  Dim stageOf(const Dim &step) { return mod(step, t.stages) * t.stageChunks(); }
+  Registers sumOverDepth();
+  void finishSlabs(ArrayRef<Value> sums, int64_t first, int64_t count);
+
+  Evaluator &evaluator;
+  KernelBuilder &k;
+  const Contraction &c;
+  const Tiling &t;
+  Value shared;
+  std::unique_ptr<TileUnit> unit;
+  Dim thread, batch, firstRow, firstColumn;
+};
+
+void TiledKernel::emit() {
+  // Workgroups that read the same rows run together.
+  Dims grid{c.batches, ceilDiv(c.rows, t.tileM), ceilDiv(c.columns, t.tileN)};
+  k.launch(product(grid), t.threads(), t.matrices, [&](Dim workgroup, Dim id) {
+    Index place = delinearize(workgroup, grid);
+    batch = k.bind(place[0], grid[0]);
+    firstRow = k.bind(place[1], grid[1]) * t.tileM;
+    firstColumn = k.bind(place[2], grid[2]) * t.tileN;
+    thread = k.bind(id, t.threads());
+    shared = k.shared(t.sharedChunks() * 16);
+    unit = TileUnit::create(k, t, shared, id);
+
+    Registers sums = sumOverDepth();
+    int64_t atOnce =
+        llvm::bit_floor(uint64_t(t.sharedChunks() / t.slabChunks()));
+    for (int64_t first = 0; first < t.heldM(); first += atOnce)
+      finishSlabs(sums, first, std::min(atOnce, t.heldM() - first));
+  });
+}
+
+SmallVector<TiledKernel::Share> TiledKernel::shareOut(int64_t lines,
+                                                      int64_t chunksPerLine) {
+  SmallVector<Share> shares;
+  for (int64_t first = 0; first < lines * chunksPerLine; first += t.threads()) {
+    Dim number = thread + first;
+    shares.push_back({floorDiv(number, chunksPerLine),
+                      mod(number, chunksPerLine),
+                      k.andLess(nullptr, number, lines * chunksPerLine)});
+  }
+  return shares;
+}
+
+void TiledKernel::fetchOperand(bool isLhs, const Dim &step,
+                               SmallVectorImpl<Fetched> &fetched) {
+  StagedOperand staged = isLhs ? t.lhs() : t.rhs();
+  const Dim &extent = isLhs ? c.rows : c.columns;
+  int64_t width = t.chunkElements();
+  SmallVector<Share> shares = shareOut(staged.lines, staged.chunksPerLine);
+
+  Lanes lanes;
+  for (const Share &share : shares) {
+    for (int64_t i : llvm::seq(width)) {
+      Dim along = share.chunk * width + i;
+      Dim depth = step * t.tileK + (staged.alongDepth ? along : share.line);
+      Dim outer = (isLhs ? firstRow : firstColumn) +
+                  (staged.alongDepth ? share.line : along);
+      Value mask = k.andLess(share.mask, depth, c.depth());
+      // What lies beyond the edge reaches no stored result. Repeating the last
+      // line costs nothing in the loop, but inside a vector it takes a mask.
+      if (staged.alongDepth)
+        outer = k.clamp(outer, extent);
+      else
+        mask = k.andLess(mask, outer, extent);
+      Index reduction = delinearize(depth, c.reductionShape);
+      lanes.push_back(evaluator.toLane(
+          isLhs ? c.lhsAt(c.resultAt(batch, outer, 0), reduction)
+                : c.rhsAt(c.resultAt(batch, 0, outer), reduction),
+          mask));
+    }
+  }
+  Registers values = evaluator.evaluateOrZero(isLhs ? c.lhs : c.rhs, lanes);
+  for (auto [i, share] : llvm::enumerate(shares))
+    fetched.push_back({share.line * staged.pitch() + share.chunk +
+                           (isLhs ? 0 : t.lhs().size()),
+                       share.mask,
+                       scalar::pack(k.b, t.stagedType(),
+                                    ArrayRef(values).slice(i * width, width))});
+}
+
+SmallVector<TiledKernel::Fetched> TiledKernel::fetch(const Dim &step) {
+  SmallVector<Fetched> fetched;
+  fetchOperand(/*isLhs=*/true, step, fetched);
+  fetchOperand(/*isLhs=*/false, step, fetched);
+  return fetched;
+}
+
+void TiledKernel::stage(ArrayRef<Fetched> fetched, const Dim &step) {
+  for (const Fetched &chunk : fetched)
+    k.when(chunk.mask,
+           [&] { k.store(shared, stageOf(step) + chunk.offset, chunk.words); });
+  k.barrier();
+}
+
+Registers TiledKernel::sumOverDepth() {
+  Dim steps = max(ceilDiv(c.depth(), t.tileK), 1);
+  stage(fetch(0), 0);
+  Registers sums =
+      k.loop(steps - 1, unit->zeros(), [&](Dim step, Registers sums) {
+        SmallVector<Fetched> next;
+        k.overlap(
+            [&] { next = fetch(k.bind(step + 1, steps)); },
+            [&] { sums = unit->multiply(stageOf(step), std::move(sums)); });
+        if (t.stages == 1)
+          k.barrier();
+        stage(next, step + 1);
+        return sums;
+      });
+  return unit->multiply(stageOf(steps - 1), std::move(sums));
+}
+
+void TiledKernel::finishSlabs(ArrayRef<Value> sums, int64_t first,
+                              int64_t count) {
+  int64_t width = byteSize(dtypeOf(c.result)) < 4 ? 8 : 4;
+  SmallVector<Share> shares = shareOut(count * t.slabRows(), t.tileN / width);
+  Lanes lanes;
+  for (const Share &share : shares) {
+    Dim row = firstRow + first * t.slabRows() + share.line;
+    Value mask = k.andLess(share.mask, row, c.rows);
+    row = k.bind(row, row.range().hi + 1);
+    for (int64_t i : llvm::seq(width)) {
+      Dim column = firstColumn + share.chunk * width + i;
+      lanes.push_back(
+          {c.resultAt(batch, row, column), k.andLess(mask, column, c.columns)});
+    }
+  }
+
+  Epilogue epilogue(evaluator);
+  k.overlap([&] { epilogue.prefetch(c.result, lanes); },
+            [&] {
+              k.barrier();
+              for (int64_t i : llvm::seq(count))
+                unit->spill(sums.slice((first + i) * t.heldN(), t.heldN()),
+                            i * t.slabChunks());
+              k.barrier();
+            });
+
+  Held results{lanes, {}};
+  for (const Share &share : shares) {
+    Dim line = min(share.line, count * t.slabRows() - 1);
+    if (t.unitsK > 1)
+      line =
+          line + floorDiv(line, t.slabRows()) * t.slabRows() * (t.unitsK - 1);
+    for (int64_t half : llvm::seq(width / 4)) {
+      Registers total;
+      for (int64_t part : llvm::seq(t.unitsK)) {
+        Dim chunk = (line + part * t.slabRows()) * t.resultPitch() +
+                    share.chunk * (width / 4) + half;
+        Registers values =
+            scalar::unpack(k.b, DType::F32, k.load(shared, chunk, 4));
+        for (auto [value, sum] : llvm::zip(values, total))
+          value =
+              scalar::emitBinary(k.b, BinaryKind::Add, DType::F32, sum, value);
+        total = values;
+      }
+      results.values.append(total);
+    }
+  }
+  epilogue.hold(c.result, std::move(results));
+  epilogue.storeResults();
+}
+
+class TiledEmitter final : public Emitter {
+public:
+  StringLiteral name() const override { return "tiled"; }
+
+  bool supports(Operation *anchor) const override {
+    if (!anchor || !Contraction::match(anchor))
+      return false;
+    DType dtype = dtypeOf(anchor->getResult(0));
+    return isFloat(dtype) && dtype != DType::F64;
+  }
+
+  std::vector<Config> candidates(FusionOp fusion,
+                                 const Target &target) const override {
+    constexpr size_t kMostCandidates = 32;
+    std::vector<Config> configs;
+    for (const Tiling &tiling :
+         rankTilings(Contraction::match(anchorOf(fusion)).value(), target))
+      if (configs.size() < kMostCandidates)
+        configs.push_back(tiling.toConfig());
+    return configs;
+  }
+
+  LogicalResult emit(Evaluator &evaluator,
+                     const Config &config) const override {
+    Contraction c = Contraction::match(anchorOf(evaluator.fusion)).value();
+    Tiling tiling(c, evaluator.k.target);
+    tiling.apply(config);
+    if (!tiling.fits(evaluator.k.target))
+      return emitError(evaluator.fusion.getLoc())
+             << "the tiled config does not divide evenly, or exceeds this "
+                "target";
+    TiledKernel(evaluator, c, tiling).emit();
+    return success();
+  }
+};
+
+} // namespace
+
+const Emitter &tiledEmitter() {
+  static const TiledEmitter emitter;
+  return emitter;
+}
+
+} // namespace graphc::emit

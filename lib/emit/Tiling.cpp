@@ -1,0 +1,66 @@
+#include "lib/emit/Tiling.h"
+
+#include "lib/emit/Contiguity.h"
+
+namespace graphc::emit {
+namespace {
+
+template <typename TilingT, typename Visitor>
+void forEachSize(TilingT &tiling, Visitor visit) {
+  visit("tile_m", tiling.tileM);
+  visit("tile_n", tiling.tileN);
+  visit("tile_k", tiling.tileK);
+  visit("units_m", tiling.unitsM);
+  visit("units_n", tiling.unitsN);
+  visit("units_k", tiling.unitsK);
+  visit("stages", tiling.stages);
+}
+
+} // namespace
+
+Tiling::Tiling(const Contraction &c, const Target &target)
+    : matrixShape{target.matrixM, target.matrixN, target.matrixK},
+      subgroupSize(target.subgroupSize) {
+  // Fragments must start on whole chunks.
+  matrices = matricesPossible =
+      graph::dtypeOf(c.result) == DType::F16 && subgroupSize > 0 &&
+      llvm::all_of(matrixShape, [](int64_t n) { return n > 0 && n % 8 == 0; });
+  if (c.isConvolution())
+    return;
+  size_t last = graph::rankOf(c.result) - 1;
+  auto prefers = [](mlir::Value operand, size_t depthAxis, size_t otherAxis) {
+    return graph::shapeOf(operand)[otherAxis] == 1 ||
+           trafficAlong(operand, depthAxis).contiguous >=
+               trafficAlong(operand, otherAxis).contiguous;
+  };
+  lhsAlongDepth = prefers(c.lhs, last, last - 1);
+  rhsAlongDepth = prefers(c.rhs, last - 1, last);
+}
+
+Config Tiling::toConfig() const {
+  Config config{{"matrices", matrices}};
+  forEachSize(*this,
+              [&](const char *key, int64_t size) { config[key] = size; });
+  return config;
+}
+
+void Tiling::apply(const Config &config) {
+  matrices = config.at("matrices") != 0;
+  forEachSize(*this,
+              [&](const char *key, int64_t &size) { size = config.at(key); });
+}
+
+bool Tiling::fits(const Target &target) const {
+  bool sane = stages <= 2 && (matricesPossible || !matrices);
+  forEachSize(*this, [&](const char *, int64_t size) {
+    sane = sane && size >= 1 && size <= 1024;
+  });
+  return sane && tileN % 8 == 0 && tileM % (unitsM * fragmentM()) == 0 &&
+         tileN % (unitsN * fragmentN()) == 0 &&
+         tileK % (unitsK * fragmentK()) == 0 &&
+         (lhsAlongDepth || tileM % chunkElements() == 0) &&
+         threads() <= target.maxWorkgroupSize &&
+         sharedChunks() * 16 <= target.sharedMemoryBytes;
+}
+
+} // namespace graphc::emit

@@ -1,0 +1,78 @@
+// How the tiled emitter divides a contraction among workgroups and their units.
+#pragma once
+
+#include "lib/emit/Contraction.h"
+#include "lib/emit/Emitter.h"
+
+namespace graphc::emit {
+
+/// An operand's tile in shared memory, as lines of 16-byte chunks. A line runs
+/// the way that the operand is contiguous in device memory.
+struct StagedOperand {
+  bool alongDepth;
+  int64_t lines, chunksPerLine;
+
+  /// One more chunk than a line needs, so that a column spans all banks.
+  int64_t pitch() const { return chunksPerLine | 1; }
+  int64_t size() const { return lines * pitch(); }
+};
+
+/// A workgroup computes `tileM` x `tileN` results, `tileK` of the depth a step.
+/// Its units stand in a grid of `unitsM` x `unitsN` x `unitsK`. A unit is a
+/// subgroup that multiplies cooperative matrices, or a single thread, and takes
+/// every `unitsM`-th row of fragments, every `unitsN`-th column and every
+/// `unitsK`-th slice of the depth.
+struct Tiling {
+  /// Takes the operands' layouts and the kind of unit from the problem.
+  Tiling(const Contraction &c, const Target &target);
+
+  Config toConfig() const;
+  void apply(const Config &config);
+  bool fits(const Target &target) const;
+
+  int64_t fragmentM() const { return matrices ? matrixShape[0] : 1; }
+  int64_t fragmentN() const { return matrices ? matrixShape[1] : 1; }
+  int64_t fragmentK() const { return matrices ? matrixShape[2] : 4; }
+  /// Fragments of the result that one unit holds, along each axis.
+  int64_t heldM() const { return tileM / (unitsM * fragmentM()); }
+  int64_t heldN() const { return tileN / (unitsN * fragmentN()); }
+  int64_t threads() const {
+    return unitsM * unitsN * unitsK * (matrices ? subgroupSize : 1);
+  }
+
+  /// Matrices are staged as f16, and everything else as f32.
+  DType stagedType() const { return matrices ? DType::F16 : DType::F32; }
+  int64_t chunkElements() const { return matrices ? 8 : 4; }
+  StagedOperand lhs() const { return staged(lhsAlongDepth, tileM); }
+  StagedOperand rhs() const { return staged(rhsAlongDepth, tileN); }
+  int64_t stageChunks() const { return lhs().size() + rhs().size(); }
+
+  /// Results leave through shared memory, as f32, some slabs at a time. A slab
+  /// is one row of fragments from every unit.
+  int64_t slabRows() const { return unitsM * fragmentM(); }
+  int64_t resultPitch() const { return tileN / 4 | 1; }
+  int64_t slabChunks() const { return slabRows() * resultPitch() * unitsK; }
+  int64_t sharedChunks() const {
+    return std::max(stages * stageChunks(), slabChunks());
+  }
+
+  int64_t tileM = 0, tileN = 0, tileK = 0;
+  int64_t unitsM = 1, unitsN = 1, unitsK = 1;
+  /// With two, a step is staged while the one before is still being read.
+  int64_t stages = 1;
+  bool matrices;
+
+private:
+  StagedOperand staged(bool alongDepth, int64_t extent) const {
+    return {alongDepth, alongDepth ? extent : tileK,
+            (alongDepth ? tileK : extent) / chunkElements()};
+  }
+
+  bool lhsAlongDepth = true, rhsAlongDepth = true, matricesPossible;
+  int64_t matrixShape[3], subgroupSize;
+};
+
+/// The tilings that fit the target, by rising estimated time.
+std::vector<Tiling> rankTilings(const Contraction &c, const Target &target);
+
+} // namespace graphc::emit

@@ -1,0 +1,1 @@
+graphc_library(GraphcCodegenPasses MLIR LINKS GraphcEmit MLIRPass)

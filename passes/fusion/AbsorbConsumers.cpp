@@ -1,0 +1,180 @@
+// The forward sweep: grows an epilogue behind each anchor.
+//
+// Groups are numbered in program order. An op may join only the last group that
+// it depends on, and only if it reaches that group directly. Every group thus
+// reads earlier groups alone, and no cycle can form.
+#include "passes/fusion/FusionPlan.h"
+
+#include "lib/emit/Contiguity.h"
+#include "lib/emit/Emitter.h"
+#include "lib/emit/Epilogue.h"
+#include "lib/emit/Reducer.h"
+
+using namespace mlir;
+using namespace graphc::graph;
+
+namespace graphc::fusion {
+namespace {
+
+/// Bounds the size of a kernel, and the depth to which emitters recurse.
+constexpr size_t kMaxGroupSize = 96;
+constexpr int64_t kNoGroup = -1;
+
+/// Where a thread's elements lie in an absorbed value.
+struct Place {
+  Index index;
+  /// In a reduction's group: there is one element for each row.
+  bool perRow = false;
+  bool operator==(const Place &) const = default;
+};
+
+bool movesInnermostAxis(TransposeOp op) {
+  std::optional<size_t> from = emit::innermostAxis(shapeOf(op.getInput()));
+  std::optional<size_t> to = emit::innermostAxis(shapeOf(op.getResult()));
+  return from && op.getOrder()[*to] != int64_t(*from);
+}
+
+bool flowsOnlyToOutput(Value value) {
+  while (value.hasOneUse() && emit::isPushable(*value.user_begin()))
+    value = value.user_begin()->getResult(0);
+  return value.hasOneUse() && isReturned(value);
+}
+
+class Absorber {
+public:
+  explicit Absorber(Plan &plan) : plan(plan) {}
+
+  void visit(Operation *op, bool merge);
+  void trim(size_t group);
+
+private:
+  std::optional<Place> placeIn(size_t group, Operation *op);
+  std::optional<Place> placeInReduction(size_t group, Operation *op);
+  bool isBetterPulled(size_t group, Operation *op);
+  bool isReadOutside(size_t group, Value value);
+
+  Plan &plan;
+  DenseMap<Value, int64_t> lastGroup;
+  DenseMap<Value, Place> places;
+};
+
+void Absorber::visit(Operation *op, bool merge) {
+  int64_t last = kNoGroup;
+  for (Value operand : op->getOperands())
+    last = std::max(last, lastGroup.lookup_or(operand, kNoGroup));
+
+  if (isFusible(op)) {
+    // A reduction may also join a sibling that it does not depend on.
+    int64_t host =
+        emit::reducedAxes(op) ? int64_t(plan.groups.size()) - 1 : last;
+    std::optional<Place> place;
+    if (merge && host != kNoGroup)
+      place = placeIn(host, op);
+    if (!place && emit::isAnchor(op)) {
+      host = int64_t(plan.open(op));
+      place = {genericIndex(shapeOf(op->getResult(0))),
+               emit::reducedAxes(op).has_value()};
+    }
+    if (place) {
+      plan.assign(op, host);
+      places[op->getResult(0)] = *place;
+      last = host;
+    }
+  }
+  for (Value result : op->getResults())
+    lastGroup[result] = last;
+}
+
+std::optional<Place> Absorber::placeIn(size_t group, Operation *op) {
+  if (plan.groups[group].owned.size() >= kMaxGroupSize)
+    return std::nullopt;
+  std::optional<Place> source;
+  for (Value operand : op->getOperands()) {
+    if (lastGroup.lookup_or(operand, kNoGroup) != int64_t(group))
+      continue;
+    // Threads hold one element of a value, so `x + transpose(x)` needs memory.
+    if (plan.groupOf(operand) != group ||
+        (source && *source != places[operand]))
+      return std::nullopt;
+    source = places[operand];
+  }
+  if (!emit::isPushable(op))
+    return placeInReduction(group, op);
+
+  // Scattered stores are slow; they are worth it only to save a whole kernel.
+  auto transpose = dyn_cast<TransposeOp>(op);
+  if (transpose && movesInnermostAxis(transpose) &&
+      !flowsOnlyToOutput(transpose))
+    return std::nullopt;
+  return Place{emit::pushIndex(op, source->index), source->perRow};
+}
+
+/// Another reduction over the same axes, or a broadcast back along them.
+std::optional<Place> Absorber::placeInReduction(size_t group, Operation *op) {
+  Operation *anchor = plan.groups[group].anchor;
+  if (!emit::reducedAxes(anchor) || op->getNumOperands() != 1)
+    return std::nullopt;
+  Value input = op->getOperand(0), rows = anchor->getResult(0);
+  Dims shape = shapeOf(anchor->getOperand(0));
+  Place whole{genericIndex(shape), false}, perRow = places[rows];
+
+  if (isa<BroadcastOp>(op) && shapeOf(op->getResult(0)) == shape &&
+      shapeOf(input) == shapeOf(rows) && places[input] == perRow)
+    return whole;
+  if (emit::reducedAxes(op) == emit::reducedAxes(anchor) &&
+      shapeOf(input) == shape &&
+      (plan.groupOf(input) != group || places[input] == whole))
+    return perRow;
+  return std::nullopt;
+}
+
+bool Absorber::isReadOutside(size_t group, Value value) {
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    return plan.owner.lookup_or(user, SIZE_MAX) != group;
+  });
+}
+
+/// Whether the readers of `op`, the end of an epilogue, should compute it.
+bool Absorber::isBetterPulled(size_t group, Operation *op) {
+  Value result = op->getResult(0);
+  if (emit::isAnchor(op) || isReturned(result))
+    return false;
+  if (isa<ReshapeOp, BroadcastOp>(op))
+    return true;
+  // These would compute it many times over.
+  for (Operation *user : result.getUsers())
+    if (emit::isAnchor(user) && !emit::reducedAxes(user))
+      return false;
+  if (isa<CastOp>(op) &&
+      byteSize(dtypeOf(result)) > byteSize(dtypeOf(op->getOperand(0))))
+    return true;
+  // Its operands are stored anyway, and storing it too would double the writes.
+  return llvm::all_of(op->getOperands(), [&](Value operand) {
+    return plan.groupOf(operand) != group || isReadOutside(group, operand);
+  });
+}
+
+void Absorber::trim(size_t group) {
+  SmallVector<Operation *> &owned = plan.groups[group].owned;
+  for (Operation *op : llvm::reverse(owned)) {
+    bool isEnd = llvm::none_of(op->getUsers(), [&](Operation *user) {
+      return plan.owner.lookup_or(user, SIZE_MAX) == group;
+    });
+    if (isEnd && isBetterPulled(group, op))
+      plan.owner.erase(op);
+  }
+  llvm::erase_if(owned,
+                 [&](Operation *op) { return !plan.owner.contains(op); });
+}
+
+} // namespace
+
+void absorbConsumers(Block &program, Plan &plan, bool merge) {
+  Absorber absorber(plan);
+  for (Operation &op : program)
+    absorber.visit(&op, merge);
+  for (size_t group : llvm::seq(plan.groups.size()))
+    absorber.trim(group);
+}
+
+} // namespace graphc::fusion

@@ -1,0 +1,1 @@
+graphc_library(GraphcFusionPasses MLIR LINKS GraphcEmit MLIRAnalysis MLIRPass)

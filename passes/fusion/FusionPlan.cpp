@@ -1,0 +1,42 @@
+#include "passes/fusion/FusionPlan.h"
+
+using namespace mlir;
+using namespace graphc::graph;
+
+namespace graphc::fusion {
+
+bool isFusible(Operation *op) {
+  if (auto constant = dyn_cast<ConstantOp>(op)) {
+    auto dense = dyn_cast<DenseElementsAttr>(constant.getValue());
+    return dense && dense.isSplat();
+  }
+  return op->getNumResults() == 1 && !isa<FusionOp>(op);
+}
+
+bool isReturned(Value value) {
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    return user->hasTrait<OpTrait::IsTerminator>();
+  });
+}
+
+size_t Plan::open(Operation *anchor) {
+  groups.push_back({anchor, {}, {}});
+  return groups.size() - 1;
+}
+
+void Plan::assign(Operation *op, size_t group) {
+  groups[group].owned.push_back(op);
+  owner[op] = group;
+}
+
+std::optional<size_t> Plan::groupOf(Value value) const {
+  auto found = owner.find(value.getDefiningOp());
+  return found == owner.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool Plan::isStored(Value value) const {
+  Operation *op = value.getDefiningOp();
+  return !op || !isFusible(op) || owner.contains(op);
+}
+
+} // namespace graphc::fusion

@@ -1,0 +1,13 @@
+#include "passes/fusion/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
+  pm.addNestedPass<mlir::func::FuncOp>(createSplitReductionsPass());
+  pm.addNestedPass<mlir::func::FuncOp>(createFusePass(fuse));
+}
+
+void graphc::registerFusionPasses() {
+  mlir::registerPass([] { return createSplitReductionsPass(); });
+  mlir::registerPass([] { return createFusePass(); });
+}

@@ -1,0 +1,21 @@
+// Passes that decide which ops share a kernel.
+#pragma once
+
+#include "mlir/Pass/PassManager.h"
+
+namespace graphc {
+
+/// Turns a long reduction with few results into two, so that the first has
+/// enough results to fill the device.
+std::unique_ptr<mlir::Pass> createSplitReductionsPass();
+
+/// Moves every computing op into a `graph.fusion`. Without `merge`, each gets
+/// a fusion of its own, joined only by broadcasts and views of constants.
+std::unique_ptr<mlir::Pass> createFusePass(bool merge = true);
+
+/// Afterwards programs hold only fusions, constants and guards.
+void buildFusionPipeline(mlir::OpPassManager &pm, bool fuse);
+
+void registerFusionPasses();
+
+} // namespace graphc

@@ -1,0 +1,204 @@
+// The backward sweep: recompute a producer where it is read, or store it?
+//
+// Recomputing is always legal, so this is about profit alone. It is free while
+// each element is computed once. Broadcasts, windows and several readers repeat
+// the work, which is accepted up to what a memory-bound kernel has to spare.
+#include "passes/fusion/FusionPlan.h"
+
+#include "lib/emit/Contiguity.h"
+#include "lib/emit/Contraction.h"
+#include "lib/emit/Emitter.h"
+
+using namespace mlir;
+using namespace graphc::graph;
+
+namespace graphc::fusion {
+namespace {
+
+/// Repeated instructions for each element that a kernel can hide.
+constexpr double kSpareWork = 24;
+/// Bounds on the size of a kernel.
+constexpr size_t kMaxReads = 16;
+constexpr int kMaxDepth = 96;
+
+/// One way in which a kernel reads a value.
+struct Read {
+  size_t group;
+  /// Equal for reads at the same index, and 0 at the kernel's own.
+  size_t path = 0;
+  /// What one instruction of the producer costs the kernel, for each element.
+  double weight = 1;
+  /// Whether an element is read more than once.
+  bool repeats = false;
+  /// Repeated work between here and the kernel's results.
+  double wasted = 0;
+  int depth = 0;
+};
+
+double instructionsFor(Operation *op) {
+  if (emit::onlyMovesData(op) || op->getNumOperands() == 0)
+    return 0;
+  if (auto unary = dyn_cast<UnaryOp>(op))
+    return unary.getKind() <= UnaryKind::Trunc ? 1 : 10;
+  if (auto binary = dyn_cast<BinaryOp>(op))
+    return llvm::is_contained({BinaryKind::Div, BinaryKind::Rem,
+                               BinaryKind::Mod, BinaryKind::Pow},
+                              binary.getKind())
+               ? 6
+               : 1;
+  return isa<GatherOp>(op) ? 2 : 1;
+}
+
+/// How an anchor reads its operand.
+Read readByAnchor(OpOperand &use, size_t group) {
+  Operation *anchor = use.getOwner();
+  Read read{group, size_t(1) + use.getOperandNumber()};
+  if (auto c = emit::Contraction::match(anchor)) {
+    // An operand is loaded again for every tile across it, by threads whose
+    // instructions compete with the multiplication.
+    bool isLhs = use.getOperandNumber() == 0;
+    double tiles =
+        std::ceil(double((isLhs ? c->columns : c->rows).range().hi) / 128);
+    read.weight = 8 * tiles * double(isLhs ? c->taps() : 1);
+    read.repeats = true;
+  } else if (auto pool = dyn_cast<PoolOp>(anchor)) {
+    for (auto [window, stride] :
+         llvm::zip(pool.getWindow(), pool.getStrides())) {
+      read.weight *= double(window);
+      read.repeats |= window > stride;
+    }
+  } else {
+    read.path = 0;
+  }
+  return read;
+}
+
+class Placer {
+public:
+  explicit Placer(Plan &plan) : plan(plan) {}
+
+  void visit(Operation *op, bool merge);
+
+private:
+  SmallVector<Read> readsOf(Value value);
+  StringRef reasonToStore(Operation *op, MutableArrayRef<Read> reads);
+  bool hidesVectors(OpOperand &use);
+  bool joinsItsReader(Operation *op, ArrayRef<Read> reads);
+
+  Plan &plan;
+  /// For an op that is recomputed, how its result is read.
+  DenseMap<Operation *, SmallVector<Read>> recomputed;
+};
+
+SmallVector<Read> Placer::readsOf(Value value) {
+  SmallVector<Read> reads;
+  auto add = [&](const Read &read) {
+    auto *same = llvm::find_if(reads, [&](const Read &other) {
+      return other.group == read.group && other.path == read.path;
+    });
+    if (same == reads.end())
+      return reads.push_back(read);
+    same->wasted = std::max(same->wasted, read.wasted);
+    same->depth = std::max(same->depth, read.depth);
+  };
+  for (OpOperand &use : value.getUses()) {
+    Operation *user = use.getOwner();
+    SmallVector<Read> outer = recomputed.lookup(user);
+    if (auto owner = plan.owner.find(user); owner != plan.owner.end())
+      outer = {emit::isAnchor(user) ? readByAnchor(use, owner->second)
+                                    : Read{owner->second}};
+    for (Read read : outer) {
+      ++read.depth;
+      if (!user->hasTrait<Elementwise>() && !emit::isAnchor(user)) {
+        read.path = llvm::hash_combine(read.path, &use);
+        read.repeats |=
+            emit::maxElements(user->getResult(0)) > emit::maxElements(value);
+      }
+      add(read);
+    }
+  }
+  return reads;
+}
+
+/// Whether a windowed kernel would find its channels scattered in memory.
+bool Placer::hidesVectors(OpOperand &use) {
+  if (!isa<ConvOp, ConvTransposeOp, PoolOp>(use.getOwner()))
+    return false;
+  std::optional<size_t> inner = emit::innermostAxis(shapeOf(use.get()));
+  return inner && emit::trafficAlong(use.get(), *inner, [&](Value value) {
+                    return plan.isStored(value);
+                  }).strided > 0;
+}
+
+StringRef Placer::reasonToStore(Operation *op, MutableArrayRef<Read> reads) {
+  if (op->getNumOperands() == 0)
+    return "";
+  if (llvm::any_of(op->getUses(),
+                   [&](OpOperand &use) { return hidesVectors(use); }))
+    return "a window would read it across its layout";
+  bool isCheapView = isa<BroadcastOp, ReshapeOp>(op);
+  if (reads.size() > kMaxReads && !isCheapView)
+    return "it is read in too many ways";
+  for (Read &read : reads) {
+    if (read.depth > kMaxDepth)
+      return "the kernel would grow too large";
+    if (read.repeats || reads.size() > 1)
+      read.wasted += instructionsFor(op) * read.weight * double(reads.size());
+    if (read.wasted > kSpareWork)
+      return "its readers would compute it too often";
+  }
+  return "";
+}
+
+/// A returned value on the way to another, of the same shape, shares its loop.
+bool Placer::joinsItsReader(Operation *op, ArrayRef<Read> reads) {
+  if (reads.size() != 1 || reads[0].path != 0 || reads[0].depth > kMaxDepth)
+    return false;
+  const Group &reader = plan.groups[reads[0].group];
+  if (reader.anchor || reader.owned.size() >= kMaxReads)
+    return false;
+  plan.assign(op, reads[0].group);
+  return true;
+}
+
+void Placer::visit(Operation *op, bool merge) {
+  if (!isFusible(op) || plan.owner.contains(op))
+    return;
+  Value result = op->getResult(0);
+  SmallVector<Read> reads = readsOf(result);
+  bool readByFusion = llvm::any_of(result.getUsers(), llvm::IsaPred<FusionOp>);
+
+  StringRef reason;
+  if (readByFusion && !isa<ConstantOp>(op)) {
+    reason = "a given fusion reads it";
+  } else if (isReturned(result)) {
+    if (merge && joinsItsReader(op, reads))
+      return;
+    reason = "it is an output";
+  } else if (merge) {
+    reason = reasonToStore(op, reads);
+  } else if (op->getNumOperands() > 0 && !isa<BroadcastOp, ReshapeOp>(op) &&
+             !(isa<ViewOpInterface>(op) &&
+               op->getOperand(0).getDefiningOp<ConstantOp>())) {
+    reason = "fusion is off";
+  }
+
+  if (reason.empty()) {
+    // One read beyond the limit tells the producers all they need to know.
+    reads.truncate(std::min(reads.size(), kMaxReads + 1));
+    recomputed[op] = std::move(reads);
+    return;
+  }
+  plan.assign(op, plan.open(nullptr));
+  plan.groups.back().cuts.insert(reason);
+}
+
+} // namespace
+
+void placeProducers(Block &program, Plan &plan, bool merge) {
+  Placer placer(plan);
+  for (Operation &op : llvm::reverse(program))
+    placer.visit(&op, merge);
+}
+
+} // namespace graphc::fusion
