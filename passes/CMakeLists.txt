@@ -3,7 +3,7 @@ graphc_add_subfolders()
 graphc_library(GraphcPipeline MLIR LINKS
   GraphcGraphDialect
 
-  GraphcKernelDialect GraphcKernelPasses
+  GraphcFusionPasses GraphcCodegenPasses GraphcKernelDialect GraphcKernelPasses
 
   GraphcSchedulePasses
 

@@ -3,8 +3,10 @@
 #include "dialects/graph/GraphDialect.h"
 #include "dialects/kernel/KernelOps.h"
 #include "dialects/schedule/ScheduleOps.h"
-#include "passes/schedule/Passes.h"
+#include "passes/codegen/Passes.h"
+#include "passes/fusion/Passes.h"
 #include "passes/kernel/Passes.h"
+#include "passes/schedule/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -22,8 +24,11 @@ void buildPhase(mlir::OpPassManager &pm, Phase phase,
   case Phase::Graph:
     return;
   case Phase::Optimized:
+    buildFusionPipeline(pm, options.fuse);
     return;
   case Phase::Kernel:
+    pm.addPass(createGenerateKernelsPass());
+    buildKernelPipeline(pm);
     return;
   case Phase::Schedule:
     buildSchedulePipeline(pm);
@@ -44,6 +49,8 @@ void registerPasses() {
   mlir::registerCanonicalizerPass();
   registerSchedulePasses();
   registerKernelPasses();
+  registerFusionPasses();
+  registerCodegenPasses();
 }
 
 } // namespace graphc

@@ -39,7 +39,13 @@ def test_softmax_and_norms_are_one_kernel_each(device, dtype):
 
 def test_integers_and_bools(device):
     p = Program()
-    for dtype, kind in [("i8", "sum"), ("ui8", "max"), ("i64", "min"), ("i64", "sum"), ("i1", "max")]:
+    for dtype, kind in [
+        ("i8", "sum"),
+        ("ui8", "max"),
+        ("i64", "min"),
+        ("i64", "sum"),
+        ("i1", "max"),
+    ]:
         p.output(p.reduce(kind, p.input((3, 150), dtype), [1]))
         p.output(p.reduce(kind, p.input((5, 16), dtype), [0]))
     p.check(device)
