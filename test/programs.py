@@ -65,7 +65,7 @@ class Tensor:
     def type(self):
         symbolic = [n for n in self.shape if isinstance(n, Extent)]
         axes = "".join("?x" if isinstance(n, Extent) else f"{n}x" for n in self.shape)
-        encoding = f", #graph.dims{listed(symbolic)}" if symbolic else ""
+        encoding = f", #graph.dims<{listed(symbolic)[1:-1]}>" if symbolic else ""
         return f"tensor<{axes}{self.dtype}{encoding}>"
 
 
