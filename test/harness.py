@@ -61,7 +61,12 @@ PORTABLE = _lavapipe(
 )
 # The newer lavapipe with its native target, which has cooperative matrices.
 NATIVE = NEW_STACK and _lavapipe(
-    "native", None, NEW_STACK, VK_LAYER_PATH=f"{NEW_STACK}/share/vulkan/explicit_layer.d"
+    "native",
+    None,
+    NEW_STACK,
+    VK_LAYER_PATH=f"{NEW_STACK}/share/vulkan/explicit_layer.d",
+    # Its libraries need a newer libstdc++ than Debian's.
+    LD_LIBRARY_PATH=f"{NEW_STACK}/lib",
 )
 
 
