@@ -115,12 +115,11 @@ void PhysicalDevice::describeLimits(const Features &features) {
   // Kernels hold workgroup ids in signed 32-bit integers.
   target.maxGridWidth =
       std::min<uint32_t>(limits.maxComputeWorkGroupCount[0], INT32_MAX);
+  floatControls = query<VkPhysicalDeviceFloatControlsProperties>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES);
   // Kernels that convert to f16 ask for rounding to nearest even.
   target.float16 =
-      features.v12.shaderFloat16 &&
-      query<VkPhysicalDeviceFloatControlsProperties>(
-          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES)
-          .shaderRoundingModeRTEFloat16;
+      features.v12.shaderFloat16 && floatControls.shaderRoundingModeRTEFloat16;
   target.float64 = features.core.features.shaderFloat64;
   target.int64 = features.core.features.shaderInt64;
   target.storage8 =

@@ -48,6 +48,7 @@ public:
   DeviceInfo info;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
+  VkPhysicalDeviceFloatControlsProperties floatControls{};
   std::vector<VkQueueFamilyProperties> queueFamilies;
   /// The most that one buffer can hold.
   uint64_t maxAllocationBytes = 0;

@@ -2,6 +2,7 @@
 
 #include "runtime/Cache.h"
 #include "runtime/Checksum.h"
+#include "runtime/vulkan/FloatControls.h"
 
 #include <algorithm>
 #include <atomic>
@@ -92,10 +93,12 @@ VkResult createPipeline(const Context &context, const Kernel &kernel,
                         VkPipelineLayout layout, VkPipelineCache cache,
                         Owned<VkPipeline> &pipeline) {
   const VolkDeviceTable &api = context.api;
-  VkShaderModuleCreateInfo code{
-      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-      .codeSize = kernel.spirv.size() * sizeof(uint32_t),
-      .pCode = kernel.spirv.data()};
+  std::vector<uint32_t> spirv =
+      preserveSpecialFloats(kernel.spirv, context.physical.floatControls);
+  VkShaderModuleCreateInfo code{.sType =
+                                    VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                .codeSize = spirv.size() * sizeof(uint32_t),
+                                .pCode = spirv.data()};
   Owned<VkShaderModule> shader;
   if (VkResult result = shader.create(context, api.vkCreateShaderModule,
                                       api.vkDestroyShaderModule, code))

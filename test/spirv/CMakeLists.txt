@@ -1,1 +1,1 @@
-graphc_gtest(spirv-test MLIR LINKS GraphcKernelPasses MLIRParser)
+graphc_gtest(spirv-test MLIR LINKS GraphcKernelPasses GraphcRuntime MLIRParser)

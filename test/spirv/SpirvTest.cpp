@@ -1,4 +1,5 @@
 #include "lib/spirv/CrossCompile.h"
+#include "runtime/vulkan/FloatControls.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Parser/Parser.h"
@@ -113,6 +114,27 @@ TEST_F(SpirvTest, CrossCompilesEveryKindOfAccess) {
     ASSERT_TRUE(bool(text)) << llvm::toString(text.takeError());
     EXPECT_TRUE(llvm::StringRef(*text).contains(atomicOr)) << *text;
   }
+}
+
+TEST_F(SpirvTest, PreservesNanWhereTheDeviceOffersIt) {
+  using runtime::vulkan::preserveSpecialFloats;
+  std::vector<uint32_t> floats = compile(R"(
+    kernel.func @floats inputs 0 workgroup 1 grid [1, 1, 1] {
+      %one = arith.constant 1.0 : f32
+    })",
+                                         {})
+                                     .words;
+  std::vector<uint32_t> integers = compile(makeKernel(1, 0), {}).words;
+  VkPhysicalDeviceFloatControlsProperties controls{
+      .shaderSignedZeroInfNanPreserveFloat16 = true};
+  EXPECT_EQ(preserveSpecialFloats(floats, controls), floats);
+
+  controls.shaderSignedZeroInfNanPreserveFloat32 = true;
+  EXPECT_EQ(preserveSpecialFloats(integers, controls), integers);
+  std::vector<uint32_t> asked = preserveSpecialFloats(floats, controls);
+  auto mode = llvm::find(asked, /*SignedZeroInfNanPreserve*/ 4461u);
+  ASSERT_NE(mode, asked.end());
+  EXPECT_EQ(mode[1], 32u);
 }
 
 TEST_F(SpirvTest, ReportsWhatCannotBeCrossCompiled) {
