@@ -260,13 +260,20 @@ HostTensor convert(const HostTensor &input, DType dtype) {
   auto keep = [](auto, auto) {};
   if (!isFloat(input.dtype()) && !isFloat(dtype))
     return mapBlocks<int64_t>(dtype, input, nullptr, keep);
-  if (isFloat(input.dtype()) || dtype != DType::F32)
+  if (isFloat(input.dtype()) || dtype == DType::F64)
     return mapBlocks<double>(dtype, input, nullptr, keep);
-  // By way of double, a 64-bit integer would be rounded twice.
+  // By way of double, a 64-bit integer would be rounded twice. So the bits that
+  // a double cannot hold only set the last one that it can.
+  std::vector<double> values;
+  for (int64_t x : loadAll<int64_t>(input)) {
+    bool isNegative = x < 0 && input.dtype() != DType::U64;
+    uint64_t size = isNegative ? -uint64_t(x) : x,
+             lost = size >> 53 ? 0x7ff : 0;
+    size = (size | ((size & lost) + lost)) & ~lost;
+    values.push_back(isNegative ? -double(size) : double(size));
+  }
   HostTensor result(dtype, input.shape());
-  float *target = result.mutableData<float>();
-  for (int64_t x : loadAll<int64_t>(input))
-    *target++ = input.dtype() == DType::U64 ? float(uint64_t(x)) : float(x);
+  store(result, 0, llvm::ArrayRef(values));
   return result;
 }
 
