@@ -97,16 +97,41 @@ Reg getFloatModulus(Reg x, Reg y) {
                 select((rest < 0) ^ (y < 0), rest + y, rest));
 }
 
+// lavapipe 22.3 folds `x * 0`, `0 / x`, `x / 0` and `x - x` as if floats were
+// real numbers, whatever the execution modes say. It never sees these forms.
+
+bool isZero(Reg a) { return getFloatConstant(a.value()) == 0.0; }
+
+/// `zero` if `x` is finite, and otherwise NaN.
+Reg vanishIfFinite(Reg x, Reg zero) {
+  return select(abs(x) < kInfinity, x.like(zero), kNan);
+}
+
+Reg multiplyFloats(Reg x, Reg y) {
+  if (isZero(x))
+    std::swap(x, y);
+  if (!isZero(y))
+    return x * y;
+  bool flips = std::signbit(*getFloatConstant(y.value()));
+  return vanishIfFinite(x, copySign(0, flips ? -x : x));
+}
+
+Reg divideFloats(Reg x, Reg y) {
+  if (isZero(y))
+    return multiplyFloats(x, copySign(kInfinity, y));
+  return isZero(x) ? multiplyFloats(x, 1 / y) : x / y;
+}
+
 Reg applyToFloats(BinaryKind kind, Reg x, Reg y) {
   switch (kind) {
   case BinaryKind::Add:
     return x + y;
   case BinaryKind::Sub:
-    return x - y;
+    return x.value() == y.value() ? vanishIfFinite(x, 0) : x - y;
   case BinaryKind::Mul:
-    return x * y;
+    return multiplyFloats(x, y);
   case BinaryKind::Div:
-    return x / y;
+    return divideFloats(x, y);
   case BinaryKind::Rem:
     return fmod(x, y);
   case BinaryKind::Mod:

@@ -1,0 +1,1 @@
+graphc_gtest(scalar-test MLIR LINKS GraphcScalar)
