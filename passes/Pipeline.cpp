@@ -5,6 +5,7 @@
 #include "dialects/schedule/ScheduleOps.h"
 #include "passes/codegen/Passes.h"
 #include "passes/fusion/Passes.h"
+#include "passes/graph/Passes.h"
 #include "passes/kernel/Passes.h"
 #include "passes/schedule/Passes.h"
 
@@ -24,6 +25,7 @@ void buildPhase(mlir::OpPassManager &pm, Phase phase,
   case Phase::Graph:
     return;
   case Phase::Optimized:
+    buildGraphPipeline(pm, {options.f16});
     buildFusionPipeline(pm, options.fuse);
     return;
   case Phase::Kernel:
@@ -47,6 +49,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
 void registerPasses() {
   mlir::registerCSEPass();
   mlir::registerCanonicalizerPass();
+  registerGraphPasses();
   registerSchedulePasses();
   registerKernelPasses();
   registerFusionPasses();

@@ -33,9 +33,14 @@ HostTensor BlobStore::lookup(DenseResourceElementsAttr attribute) {
                     nullptr);
 }
 
+void BlobStore::markDerived(DenseResourceElementsAttr attribute) {
+  std::lock_guard lock(mutex);
+  derived.insert(attribute);
+}
+
 void BlobStore::release(DenseResourceElementsAttr attribute) {
   std::lock_guard lock(mutex);
-  if (tensors.erase(attribute))
+  if (derived.erase(attribute) && tensors.erase(attribute))
     attribute.getRawHandle().getResource()->setBlob({});
 }
 

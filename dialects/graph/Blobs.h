@@ -5,6 +5,7 @@
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/DialectInterface.h"
+#include "llvm/ADT/DenseSet.h"
 
 #include <mutex>
 
@@ -21,12 +22,16 @@ public:
   mlir::DenseResourceElementsAttr insert(const HostTensor &tensor);
   /// A blob that was parsed from text is borrowed from the context.
   HostTensor lookup(mlir::DenseResourceElementsAttr attribute);
-  /// Drops the bytes of an inserted attribute that no op holds any more.
+  /// Marks an inserted attribute as made by a pass. Others may be shared with
+  /// copies of the module, and stay until the context goes.
+  void markDerived(mlir::DenseResourceElementsAttr attribute);
+  /// Drops the bytes of an attribute that no op holds any more, if derived.
   void release(mlir::DenseResourceElementsAttr attribute);
 
 private:
   std::mutex mutex;
   llvm::DenseMap<mlir::Attribute, HostTensor> tensors;
+  llvm::DenseSet<mlir::Attribute> derived;
   uint64_t insertions = 0;
 };
 

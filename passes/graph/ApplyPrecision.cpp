@@ -1,0 +1,233 @@
+// The f16 policy: contractions take and give f16, and what follows them stays
+// f16 for as long as it cannot leave that type's range. See docs/ir.md.
+//
+// The analysis chooses the f32 ops that become f16. The rewrite retypes them
+// and casts, right after its producer, each value that a user wants otherwise.
+#include "passes/graph/Constants.h"
+#include "passes/graph/Passes.h"
+#include "passes/graph/Rules.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace graphc::graph {
+namespace {
+
+constexpr double kLargestHalf = 65504;
+constexpr double kSmallestNormalHalf = 0x1p-14;
+/// Arithmetic with a constant may cost an activation 8 of its 30 binades.
+constexpr double kLargestOperand = 0x1p8;
+constexpr double kSmallestFactor = 0x1p-8;
+
+bool isF32(Value value) {
+  return isGraphTensor(value.getType()) && dtypeOf(value) == DType::F32;
+}
+
+bool isContraction(Operation *op) {
+  return isa<ConvOp, ConvTransposeOp, MatmulOp>(op);
+}
+
+/// Whether rounding the operands is the same as rounding the result.
+bool onlyMovesData(Operation *op) {
+  return isa<ViewOpInterface, PadOp, ConcatOp, GatherOp>(op);
+}
+
+/// Whether `value` is a constant whose largest finite magnitude is 0 or lies
+/// between the bounds. Its smaller elements may vanish beside that one.
+bool isConstantWithin(Value value, double smallest, double largest) {
+  ConstantOp constant = sourceConstant(value);
+  if (!constant)
+    return false;
+  double magnitude = largestMagnitude(constant);
+  return magnitude == 0 || (magnitude >= smallest && magnitude <= largest);
+}
+
+/// Every element of a divisor counts, the smallest most.
+bool isModerateDivisor(Value value) {
+  ConstantOp constant = sourceConstant(value);
+  if (!constant)
+    return false;
+  HostTensor tensor = constant.getTensor();
+  return llvm::all_of(llvm::seq(tensor.elementCount()), [&](int64_t i) {
+    double magnitude = std::abs(tensor.getFloat(i));
+    return magnitude >= kSmallestFactor && magnitude <= kLargestOperand;
+  });
+}
+
+/// Whether the function is bounded, or grows no faster than its argument.
+bool keepsRange(UnaryKind kind) {
+  using enum UnaryKind;
+  return llvm::is_contained({Neg, Abs, Sign, Sqrt, Sin, Cos, Atan, Tanh, Asinh,
+                             Erf, Sigmoid, Softplus},
+                            kind);
+}
+
+/// Whether `op` turns floats into whole numbers, so that a small error in its
+/// operand can become a large one.
+bool makesWholeNumbers(Operation *op) {
+  using enum UnaryKind;
+  if (auto unary = dyn_cast<UnaryOp>(op))
+    return llvm::is_contained({Floor, Ceil, Round, Trunc}, unary.getKind());
+  auto cast = dyn_cast<CastOp>(op);
+  return cast && isInteger(dtypeOf(cast.getTo()));
+}
+
+class Analysis {
+public:
+  explicit Analysis(Block &block) {
+    for (Operation &op : llvm::reverse(block))
+      findPrecise(&op);
+    for (Operation &op : block) {
+      findInputFree(&op);
+      if (hasF32Result(&op) &&
+          (isContraction(&op) ? mayContractInHalf(&op) : staysHalf(&op)))
+        half.insert(&op);
+    }
+    // Data that is moved only to be narrowed is narrowed first.
+    for (Operation &op : llvm::reverse(block))
+      if (hasF32Result(&op) && onlyMovesData(&op) &&
+          llvm::all_of(op.getUsers(),
+                       [&](Operation *user) { return isHalf(user); }))
+        half.insert(&op);
+  }
+
+  bool isHalf(Operation *op) const { return half.contains(op); }
+
+private:
+  static bool hasF32Result(Operation *op) {
+    return op->getNumResults() == 1 && isF32(op->getResult(0));
+  }
+
+  void findPrecise(Operation *op) {
+    if (makesWholeNumbers(op) || (precise.contains(op) && !isContraction(op)))
+      for (Value operand : op->getOperands())
+        if (isF32(operand) && operand.getDefiningOp())
+          precise.insert(operand.getDefiningOp());
+  }
+
+  void findInputFree(Operation *op) {
+    if (llvm::all_of(op->getOperands(), [&](Value operand) {
+          return inputFree.contains(operand.getDefiningOp());
+        }))
+      inputFree.insert(op);
+  }
+
+  /// An operand that is neither data nor a weight is made of positions or
+  /// extents, which f16 cannot count.
+  bool mayContractInHalf(Operation *op) const {
+    return llvm::all_of(op->getOperands(), [&](Value operand) {
+      return !inputFree.contains(operand.getDefiningOp()) ||
+             isConstantWithin(operand, kSmallestNormalHalf, kLargestHalf);
+    });
+  }
+
+  bool isHalf(Value value) const { return isHalf(value.getDefiningOp()); }
+
+  /// Whether an operand is f16, and the other floats are f16 or fitting
+  /// constants.
+  bool hasHalfOperands(Operation *op, double smallest, double largest) const {
+    auto isHalfValue = [&](Value operand) { return isHalf(operand); };
+    return llvm::any_of(op->getOperands(), isHalfValue) &&
+           llvm::all_of(op->getOperands(), [&](Value operand) {
+             return !isF32(operand) || isHalf(operand) ||
+                    isConstantWithin(operand, smallest, largest);
+           });
+  }
+
+  bool staysHalf(BinaryOp op) const {
+    switch (op.getKind()) {
+    case BinaryKind::Add:
+    case BinaryKind::Sub:
+      return hasHalfOperands(op, kSmallestNormalHalf, kLargestOperand);
+    case BinaryKind::Mul:
+      return op.getLhs() != op.getRhs() &&
+             hasHalfOperands(op, kSmallestFactor, kLargestOperand);
+    case BinaryKind::Div:
+      return isHalf(op.getLhs()) && isModerateDivisor(op.getRhs());
+    case BinaryKind::Min:
+    case BinaryKind::Max:
+      return hasHalfOperands(op, kSmallestNormalHalf, kLargestHalf);
+    default:
+      return false;
+    }
+  }
+
+  bool staysHalf(Operation *any) const {
+    if (precise.contains(any))
+      return false;
+    if (auto binary = dyn_cast<BinaryOp>(any))
+      return staysHalf(binary);
+    bool keeps =
+        llvm::TypeSwitch<Operation *, bool>(any)
+            .Case([](UnaryOp op) { return keepsRange(op.getKind()); })
+            .Case([](ReduceOp op) {
+              return op.getKind() != ReduceKind::Sum &&
+                     op.getKind() != ReduceKind::Prod;
+            })
+            .Case([](PoolOp op) { return op.getKind() != PoolKind::Sum; })
+            // Small probabilities would vanish on their way to an output.
+            .Case([](SoftmaxOp op) {
+              return llvm::none_of(op->getUsers(),
+                                   llvm::IsaPred<func::ReturnOp>);
+            })
+            .Default([](Operation *op) {
+              return onlyMovesData(op) || isa<SelectOp>(op) ||
+                     op->hasTrait<Composite>();
+            });
+    return keeps && hasHalfOperands(any, kSmallestNormalHalf, kLargestHalf);
+  }
+
+  DenseSet<Operation *> half;
+  /// Ops between a contraction and a rounding to whole numbers.
+  DenseSet<Operation *> precise;
+  DenseSet<Operation *> inputFree;
+};
+
+/// Gives an f32 value the type of its producer, and each user the type it
+/// wants.
+void retype(Value value, const Analysis &analysis) {
+  bool isHalf = analysis.isHalf(value.getDefiningOp());
+  if (isHalf)
+    value.setType(
+        getTensorType(value.getContext(), shapeOf(value), DType::F16));
+  SmallVector<OpOperand *> others;
+  for (OpOperand &use : value.getUses())
+    if (analysis.isHalf(use.getOwner()) != isHalf)
+      others.push_back(&use);
+  if (others.empty())
+    return;
+  OpBuilder builder(value.getContext());
+  builder.setInsertionPointAfterValue(value);
+  Value cast = GraphBuilder(builder, value.getLoc())
+                   .cast(value, isHalf ? DType::F32 : DType::F16);
+  for (OpOperand *use : others)
+    use->set(cast);
+}
+
+struct ApplyPrecision : FunctionPass<ApplyPrecision> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ApplyPrecision)
+  StringRef getArgument() const override { return "apply-precision"; }
+  StringRef getDescription() const override {
+    return "Make contractions f16, and what safely follows from them";
+  }
+
+  void runOnOperation() override {
+    for (Block &block : getOperation()) {
+      Analysis analysis(block);
+      SmallVector<Value> values(block.getArguments());
+      for (Operation &op : block)
+        llvm::append_range(values, op.getResults());
+      for (Value value : values)
+        if (isF32(value))
+          retype(value, analysis);
+    }
+  }
+};
+
+} // namespace
+} // namespace graphc::graph
+
+std::unique_ptr<Pass> graphc::createApplyPrecisionPass() {
+  return std::make_unique<graph::ApplyPrecision>();
+}

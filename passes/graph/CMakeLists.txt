@@ -1,0 +1,2 @@
+graphc_library(GraphcGraphPasses MLIR LINKS
+  GraphcGraphDialect GraphcReference MLIRPass MLIRTransforms MLIRTransformUtils)

@@ -1,0 +1,57 @@
+#include "passes/graph/Constants.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace graphc::graph {
+
+ConstantOp sourceConstant(Value value) {
+  while (auto view = value.getDefiningOp<ViewOpInterface>())
+    value = view->getOperand(0);
+  return value.getDefiningOp<ConstantOp>();
+}
+
+std::optional<double> splatValue(Value value) {
+  // Rules ask often, and weights are not worth reading for them.
+  constexpr int64_t kMostElements = 4096;
+  ConstantOp constant = sourceConstant(value);
+  if (!constant || !isFloat(dtypeOf(value)))
+    return std::nullopt;
+  int64_t count = constant.getType().getNumElements();
+  if (count == 0 || count > kMostElements)
+    return std::nullopt;
+  HostTensor tensor = constant.getTensor();
+  double first = tensor.getFloat(0);
+  for (int64_t i = 1; i < count; ++i)
+    if (double x = tensor.getFloat(i);
+        x != first || std::signbit(x) != std::signbit(first))
+      return std::nullopt;
+  return first;
+}
+
+double largestMagnitude(ConstantOp constant) {
+  HostTensor tensor = constant.getTensor();
+  const float *floats =
+      tensor.dtype() == DType::F32 ? tensor.data<float>() : nullptr;
+  double largest = 0;
+  for (int64_t i = 0, count = tensor.elementCount(); i < count; ++i)
+    if (double x = std::fabs(floats ? floats[i] : tensor.getFloat(i));
+        x > largest && std::isfinite(x))
+      largest = x;
+  return largest;
+}
+
+SmallVector<int64_t> swapLastTwo(int64_t rank) {
+  SmallVector<int64_t> order = llvm::to_vector(llvm::seq(rank));
+  std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
+bool isMatrixTranspose(Value value) {
+  auto transpose = value.getDefiningOp<TransposeOp>();
+  return transpose && rankOf(value) >= 2 &&
+         llvm::equal(transpose.getOrder(), swapLastTwo(rankOf(value)));
+}
+
+} // namespace graphc::graph

@@ -1,0 +1,225 @@
+// Evaluates at compile time what depends on no input.
+//
+// A value is *known* if the interpreter could compute it. Of the known values
+// that the rest of the program reads, those worth storing become constants;
+// for the others, such as a broadcast, the op stays and its operands are
+// considered instead. Only the stored values ever become attributes, so a chain
+// of ops on a weight makes one new blob.
+#include "dialects/graph/Blobs.h"
+#include "lib/reference/Interpreter.h"
+#include "passes/graph/Constants.h"
+#include "passes/graph/Passes.h"
+#include "passes/graph/Rules.h"
+
+#include "mlir/IR/Threading.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+
+namespace graphc::graph {
+namespace {
+
+/// A constant of at most this many elements is stored however it was made.
+constexpr int64_t kSmall = 1 << 16;
+/// How much larger than its sources a constant may be: one channel padded to 4.
+constexpr int64_t kMostGrowth = 4;
+/// No step of a computation may be larger than this and than its sources allow.
+constexpr int64_t kLargestStep = 1 << 27;
+
+int64_t countOf(Value value) { return product(shapeOf(value)).value(); }
+
+bool hasOnlyStaticExtents(Operation *op) {
+  for (NamedAttribute attribute : op->getAttrDictionary())
+    if (auto dims = dyn_cast<DimsAttr>(attribute.getValue()))
+      if (!toConstants(dims.getValues()))
+        return false;
+  return cast<ShapedType>(op->getResult(0).getType()).hasStaticShape();
+}
+
+bool isViewOfBroadcast(Value value) {
+  for (; auto view = value.getDefiningOp<ViewOpInterface>();
+       value = view->getOperand(0))
+    if (isa<BroadcastOp>(view))
+      return true;
+  return false;
+}
+
+/// Which ops of a block to evaluate, and which of their results to store.
+class Plan {
+public:
+  explicit Plan(Block &block) {
+    for (Operation &op : block)
+      findKnown(&op);
+    for (Operation &op : llvm::reverse(block))
+      decide(&op);
+  }
+
+  bool stores(Operation *op) const { return stored.contains(op); }
+
+  /// Sets of ops that share only constants, each in the order of the block.
+  std::vector<SmallVector<Operation *>> jobs(Block &block) const {
+    llvm::EquivalenceClasses<Operation *> classes;
+    for (Operation *op : evaluated) {
+      classes.insert(op);
+      for (Value operand : op->getOperands())
+        if (evaluated.contains(operand.getDefiningOp()))
+          classes.unionSets(op, operand.getDefiningOp());
+    }
+    llvm::MapVector<Operation *, SmallVector<Operation *>> byLeader;
+    for (Operation &op : block)
+      if (evaluated.contains(&op))
+        byLeader[classes.getLeaderValue(&op)].push_back(&op);
+    auto lists = llvm::make_second_range(byLeader);
+    return {lists.begin(), lists.end()};
+  }
+
+private:
+  void findKnown(Operation *op) {
+    if (!isa_and_nonnull<GraphDialect>(op->getDialect()) ||
+        op->getNumResults() != 1 || op->getNumRegions() != 0)
+      return;
+    int64_t sources = 0;
+    for (Value operand : op->getOperands()) {
+      auto found = sourceElements.find(operand);
+      if (found == sourceElements.end())
+        return;
+      sources += found->second;
+    }
+    if (!hasOnlyStaticExtents(op))
+      return;
+    int64_t count = countOf(op->getResult(0));
+    if (isa<ConstantOp>(op) || (isa<IotaOp>(op) && count <= kLargestStep))
+      sources = count;
+    if (count <= std::max(kLargestStep, sources * kMostGrowth))
+      sourceElements[op->getResult(0)] = std::min(sources, count);
+  }
+
+  /// The op's users are decided already.
+  void decide(Operation *op) {
+    bool isKnown =
+        op->getNumResults() == 1 && sourceElements.contains(op->getResult(0));
+    if (!isKnown) {
+      if (!isOpTriviallyDead(op))
+        remaining.insert(op);
+      return;
+    }
+    if (isa<ConstantOp>(op))
+      return;
+    if (llvm::any_of(op->getUsers(),
+                     [&](Operation *user) { return remaining.contains(user); }))
+      (isWorthStoring(op->getResult(0)) ? stored : remaining).insert(op);
+    if (stores(op) || llvm::any_of(op->getUsers(), [&](Operation *user) {
+          return evaluated.contains(user);
+        }))
+      evaluated.insert(op);
+  }
+
+  bool isWorthStoring(Value value) const {
+    auto isMatmulRhs = [&](OpOperand &use) {
+      return !remaining.contains(use.getOwner()) ||
+             (isa<MatmulOp>(use.getOwner()) && use.getOperandNumber() == 1);
+    };
+    if (isViewOfBroadcast(value) ||
+        (isMatrixTranspose(value) &&
+         llvm::all_of(value.getUses(), isMatmulRhs)))
+      return false;
+    int64_t sources =
+        value.getDefiningOp<IotaOp>() ? 0 : sourceElements.at(value);
+    return countOf(value) <= std::max(kSmall, sources * kMostGrowth);
+  }
+
+  /// For each known value, how many stored elements it is made from.
+  DenseMap<Value, int64_t> sourceElements;
+  DenseSet<Operation *> remaining, stored, evaluated;
+};
+
+using Values = DenseMap<Operation *, HostTensor>;
+
+/// Leaves in `values` the results that are to be stored.
+LogicalResult evaluateJob(ArrayRef<Operation *> job, const Plan &plan,
+                          Values &values) {
+  DenseMap<Operation *, Operation *> lastUser;
+  for (Operation *op : job)
+    for (Value operand : op->getOperands())
+      lastUser[operand.getDefiningOp()] = op;
+
+  for (Operation *op : job) {
+    SmallVector<HostTensor> operands;
+    for (Value operand : op->getOperands()) {
+      auto constant = operand.getDefiningOp<ConstantOp>();
+      operands.push_back(constant ? constant.getTensor()
+                                  : values.at(operand.getDefiningOp()));
+    }
+    for (Value operand : op->getOperands())
+      if (Operation *source = operand.getDefiningOp();
+          lastUser[source] == op && !plan.stores(source))
+        values.erase(source);
+    auto results = reference::evaluate(op, operands);
+    if (!results)
+      return emitError(op->getLoc(), llvm::toString(results.takeError()));
+    values[op] = results->front();
+  }
+  return success();
+}
+
+void replaceByConstant(Operation *op, const HostTensor &tensor) {
+  OpBuilder builder(op);
+  Value constant = GraphBuilder(builder, op->getLoc()).constant(tensor);
+  if (auto blob = dyn_cast<DenseResourceElementsAttr>(
+          constant.getDefiningOp<ConstantOp>().getValue()))
+    BlobStore::get(op->getContext()).markDerived(blob);
+  op->getResult(0).replaceAllUsesWith(constant);
+}
+
+LogicalResult foldBlock(Block &block) {
+  Plan plan(block);
+  std::vector<SmallVector<Operation *>> jobs = plan.jobs(block);
+  std::vector<Values> values(jobs.size());
+  if (failed(failableParallelForEachN(
+          block.getParentOp()->getContext(), 0, jobs.size(),
+          [&](size_t i) { return evaluateJob(jobs[i], plan, values[i]); })))
+    return failure();
+  for (auto [job, results] : llvm::zip_equal(jobs, values))
+    for (Operation *op : job)
+      if (plan.stores(op))
+        replaceByConstant(op, results.at(op));
+  eraseDeadOps(block);
+  return success();
+}
+
+DenseSet<DenseResourceElementsAttr> blobsOf(ModuleOp module) {
+  DenseSet<DenseResourceElementsAttr> blobs;
+  module.walk([&](ConstantOp constant) {
+    if (auto blob = dyn_cast<DenseResourceElementsAttr>(constant.getValue()))
+      blobs.insert(blob);
+  });
+  return blobs;
+}
+
+struct FoldConstants : PassWrapper<FoldConstants, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FoldConstants)
+  StringRef getArgument() const override { return "fold-constants"; }
+  StringRef getDescription() const override {
+    return "Evaluate what depends on no input";
+  }
+
+  void runOnOperation() override {
+    auto before = blobsOf(getOperation());
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      for (Block &block : function)
+        if (failed(foldBlock(block)))
+          return signalPassFailure();
+    auto after = blobsOf(getOperation());
+    for (DenseResourceElementsAttr blob : before)
+      if (!after.contains(blob))
+        BlobStore::get(&getContext()).release(blob);
+  }
+};
+
+} // namespace
+} // namespace graphc::graph
+
+std::unique_ptr<Pass> graphc::createFoldConstantsPass() {
+  return std::make_unique<graph::FoldConstants>();
+}

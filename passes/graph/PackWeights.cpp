@@ -1,0 +1,75 @@
+// Gives contractions the operands that their kernels read fastest: rows of
+// consecutive elements along the summed axis, four at a time. The changes to
+// weights are left to `fold-constants`, which must run before `simplify` does.
+#include "passes/graph/Constants.h"
+#include "passes/graph/Passes.h"
+#include "passes/graph/Rules.h"
+
+using namespace mlir;
+
+namespace graphc::graph {
+namespace {
+
+/// [B..., M, K] times one matrix repeated over B -> [B * M, K] times [K, N].
+Value flattenBatch(MatmulOp op, GraphBuilder &builder) {
+  Value rhs = op.getRhs();
+  Dims matrix(ArrayRef<Dim>(shapeOf(rhs)).take_back(2));
+  if (auto broadcast = rhs.getDefiningOp<BroadcastOp>())
+    rhs = broadcast.getInput();
+  Dims source = shapeOf(rhs), shape = shapeOf(op.getType());
+  if (source.size() == 2 || product(ArrayRef(source).drop_back(2)) != 1)
+    return {};
+  rhs = builder.reshape(rhs, ArrayRef(source).take_back(2));
+  Value rows = builder.reshape(
+      op.getLhs(), {product(ArrayRef(shape).drop_back()), matrix[0]});
+  return builder.reshape(
+      builder.create<MatmulOp>(rows, builder.broadcast(rhs, matrix)), shape);
+}
+
+/// matmul(x, w) -> matmul(x, transpose(w')), where the constant w' is [N, K].
+Value storeTransposed(MatmulOp op, GraphBuilder &builder) {
+  Value rhs = op.getRhs();
+  if (!sourceConstant(rhs) || isMatrixTranspose(rhs) ||
+      rhs.getDefiningOp<BroadcastOp>())
+    return {};
+  SmallVector<int64_t> order = swapLastTwo(rankOf(rhs));
+  return builder.create<MatmulOp>(
+      op.getLhs(), builder.transpose(builder.transpose(rhs, order), order));
+}
+
+/// Pads the input channels of an ungrouped convolution to a multiple of 4.
+Value padChannels(ConvOp op, GraphBuilder &builder) {
+  Dims filter = shapeOf(op.getFilter());
+  Dims low(filter.size()), high(filter.size());
+  high.back() = mod(-filter.back(), 4);
+  if (!op.getChannelsLast() || op.getGroups() != 1 || high.back() == 0)
+    return {};
+  Value input = builder.pad(op.getInput(), low, high);
+  return builder.create<ConvOp>(input, builder.pad(op.getFilter(), low, high),
+                                op.getStrides(), op.getDilations(), op.getLow(),
+                                op.getHigh(), /*groups=*/1,
+                                /*channels_last=*/true);
+}
+
+struct PackWeights : FunctionPass<PackWeights> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PackWeights)
+  StringRef getArgument() const override { return "pack-weights"; }
+  StringRef getDescription() const override {
+    return "Lay out the operands of contractions for their kernels";
+  }
+
+  void runOnOperation() override {
+    Rules rules;
+    rules.add(flattenBatch);
+    rules.add(storeTransposed);
+    rules.add(padChannels);
+    rules.apply(getOperation());
+  }
+};
+
+} // namespace
+} // namespace graphc::graph
+
+std::unique_ptr<Pass> graphc::createPackWeightsPass() {
+  return std::make_unique<graph::PackWeights>();
+}

@@ -1,0 +1,30 @@
+// The passes that turn a frontend's graph into the one that is fused.
+#pragma once
+
+#include "mlir/Pass/PassManager.h"
+
+namespace graphc {
+
+struct GraphOptions {
+  /// Whether to apply the f16 policy.
+  bool f16 = false;
+};
+
+/// Adds the passes below, in order, to a pass manager for the module. The
+/// result has only primitives, and its convolutions are channels-last.
+void buildGraphPipeline(mlir::OpPassManager &pm, GraphOptions options);
+
+/// Runs on the module; the others run on a function.
+std::unique_ptr<mlir::Pass> createFoldConstantsPass();
+std::unique_ptr<mlir::Pass> createSimplifyPass();
+std::unique_ptr<mlir::Pass> createFoldBatchNormPass();
+std::unique_ptr<mlir::Pass> createApplyPrecisionPass();
+std::unique_ptr<mlir::Pass> createAssignLayoutPass();
+std::unique_ptr<mlir::Pass> createSplitConvTransposePass();
+std::unique_ptr<mlir::Pass> createExpandCompositesPass();
+std::unique_ptr<mlir::Pass> createPackWeightsPass();
+
+/// Also registers the whole pipeline, as `optimize-graph{f16}`.
+void registerGraphPasses();
+
+} // namespace graphc

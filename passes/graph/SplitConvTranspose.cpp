@@ -1,0 +1,129 @@
+// Turns a transposed convolution into a plain one and a depth-to-space.
+//
+// Along an axis with stride s and m * s taps, write an output position before
+// trimming as q * s + r. Only the taps j * s + r reach it, from input q - j:
+//
+//   y[q * s + r] = sum over j < m of x[q - j] * w[j * s + r]
+//
+// For each phase r that is a convolution of stride 1 with m reversed taps and
+// m - 1 of padding. The phases become output channels of one convolution, which
+// multiplies no zeros and runs on the matrix units.
+#include "passes/graph/Passes.h"
+#include "passes/graph/Permutation.h"
+#include "passes/graph/Rules.h"
+
+using namespace mlir;
+
+namespace graphc::graph {
+namespace {
+
+/// One spatial axis of the plain convolution.
+struct Axis {
+  int64_t stride, taps, low, high;
+  /// Where the result starts among the interleaved phases.
+  int64_t start;
+};
+
+std::optional<SmallVector<Axis>> planAxes(ConvTransposeOp op) {
+  auto low = toConstants(op.getLow()), high = toConstants(op.getHigh());
+  Dims filter = shapeOf(op.getFilter());
+  if (!op.getChannelsLast() || op.getGroups() != 1 || !low || !high ||
+      product(shapeOf(op.getType())) == 0)
+    return std::nullopt;
+  SmallVector<Axis> axes;
+  for (auto [i, stride] : llvm::enumerate(op.getStrides())) {
+    int64_t allTaps = filter[i + 1].value(), taps = allTaps / stride;
+    if (op.getDilations()[i] != 1 || allTaps % stride != 0)
+      return std::nullopt;
+    // Whole strides that would be trimmed are not computed, and a negative
+    // trim is more padding.
+    auto skipped = [&](int64_t trim) {
+      return std::min(llvm::divideFloorSigned(trim, stride), taps - 1);
+    };
+    int64_t before = skipped((*low)[i]), after = skipped((*high)[i]);
+    axes.push_back({stride, taps, taps - 1 - before, taps - 1 - after,
+                    (*low)[i] - before * stride});
+  }
+  return axes;
+}
+
+/// [O, m1 * s1, m2 * s2, C] -> [s1 * s2 * O, m1, m2, C], with the m reversed.
+Value stackPhases(GraphBuilder &builder, Value filter, ArrayRef<Axis> axes) {
+  Dims from = shapeOf(filter), split{from.front()}, stacked{from.front()};
+  Permutation phases, rest{0};
+  for (const Axis &axis : axes) {
+    rest.push_back(split.size());
+    phases.push_back(split.size() + 1);
+    split.append({axis.taps, axis.stride});
+    stacked[0] = stacked[0] * axis.stride;
+    stacked.push_back(axis.taps);
+  }
+  rest.push_back(split.size());
+  split.push_back(from.back());
+  stacked.push_back(from.back());
+
+  filter = builder.reshape(filter, split);
+  for (auto [i, axis] : llvm::enumerate(axes))
+    if (axis.taps > 1)
+      filter = builder.slice(filter, rest[i + 1], axis.taps - 1, axis.taps, -1);
+  phases.append(rest);
+  return builder.reshape(builder.transpose(filter, phases), stacked);
+}
+
+/// [N, q1, q2, s1 * s2 * O] -> [N, q1 * s1, q2 * s2, O]
+Value interleavePhases(GraphBuilder &builder, Value stacked,
+                       ArrayRef<Axis> axes, const Dim &channels) {
+  Dims split = shapeOf(stacked), joined{split.front()};
+  split.pop_back();
+  Permutation order{0};
+  for (auto [i, axis] : llvm::enumerate(axes)) {
+    order.append({int64_t(i + 1), int64_t(split.size())});
+    split.push_back(axis.stride);
+    joined.push_back(split[i + 1] * axis.stride);
+  }
+  order.push_back(split.size());
+  split.push_back(channels);
+  joined.push_back(channels);
+  return builder.reshape(
+      builder.transpose(builder.reshape(stacked, split), order), joined);
+}
+
+Value split(ConvTransposeOp op, GraphBuilder &builder) {
+  std::optional<SmallVector<Axis>> axes = planAxes(op);
+  if (!axes)
+    return {};
+  Dims low, high, shape = shapeOf(op.getType());
+  for (const Axis &axis : *axes) {
+    low.push_back(axis.low);
+    high.push_back(axis.high);
+  }
+  SmallVector<int64_t> ones(axes->size(), 1);
+  Value result = builder.create<ConvOp>(
+      op.getInput(), stackPhases(builder, op.getFilter(), *axes), ones, ones,
+      low, high, /*groups=*/1, /*channels_last=*/true);
+  result = interleavePhases(builder, result, *axes, shape.back());
+  for (auto [i, axis] : llvm::enumerate(*axes))
+    result = builder.slice(result, i + 1, axis.start, shape[i + 1]);
+  return result;
+}
+
+struct SplitConvTranspose : FunctionPass<SplitConvTranspose> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SplitConvTranspose)
+  StringRef getArgument() const override { return "split-conv-transpose"; }
+  StringRef getDescription() const override {
+    return "Write transposed convolutions as a convolution and depth to space";
+  }
+
+  void runOnOperation() override {
+    Rules rules;
+    rules.add(split);
+    rules.apply(getOperation());
+  }
+};
+
+} // namespace
+} // namespace graphc::graph
+
+std::unique_ptr<Pass> graphc::createSplitConvTransposePass() {
+  return std::make_unique<graph::SplitConvTranspose>();
+}
