@@ -40,6 +40,9 @@ Reg roundIntegerToOdd(Reg x, bool isSigned) {
 
 Reg castToFloat(Reg x, DType from, DType to) {
   bool isSigned = isSignedInteger(from);
+  // Otherwise a driver may cancel it against a later widening.
+  if (from == DType::F64 && to == DType::F32)
+    return precisely(x.builder(), [&] { return toFloat(x, 32); });
   if (byteSize(to) >= 4 || byteSize(from) == 1)
     return toFloat(x, getRegisterWidth(to), isSigned);
   if (from == DType::F64)

@@ -289,8 +289,11 @@ def test_casts(execute, dtype):
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-fusion",)], ids=["in_registers", "stored"])
-def test_casts_round_even_when_undone(execute, flags):
-    program = Cases("f32", np.concatenate([near_ties("f32"), operands("f32")]))
-    for through in ("f16", "bf16", "i8"):
-        program.results[through] = program.cast(program.cast(*program.operands, through), "f32")
+@pytest.mark.parametrize("dtype", ["f32", "f64", "i32"])
+def test_casts_round_even_when_undone(execute, dtype, flags):
+    x = np.concatenate([near_ties(dtype), operands(dtype)])
+    # Devices may flush what is subnormal in the type on the way.
+    program = Cases(dtype, x[(x == 0) | ~(np.abs(x) < np.finfo(np.float32).tiny)])
+    for through in ("f32", "f16", "bf16", "i8"):
+        program.results[through] = program.cast(program.cast(*program.operands, through), dtype)
     assert_equals_reference(program, execute, *flags)
