@@ -28,10 +28,15 @@ def _find_gpu():
 
 
 def pytest_generate_tests(metafunc):
-    if "device" in metafunc.fixturenames:
-        has_gpu = harness.GRAPHC.exists() and _find_gpu()
-        names = ["portable", "native", *(["gpu"] if has_gpu else [])]
-        metafunc.parametrize("device", names, indirect=True)
+    for fixture, others in (("device", []), ("backend", ["reference"])):
+        if fixture in metafunc.fixturenames:
+            has_gpu = harness.GRAPHC.exists() and _find_gpu()
+            names = [*others, "portable", "native", *(["gpu"] if has_gpu else [])]
+            metafunc.parametrize(fixture, names, indirect=True)
+
+
+def _named_device(request):
+    return _find_gpu() if request.param == "gpu" else request.getfixturevalue(request.param)
 
 
 @pytest.fixture
@@ -49,4 +54,10 @@ def native():
 @pytest.fixture
 def device(request):
     """Each of `portable`, `native`, and the GPU if the machine has one."""
-    return _find_gpu() if request.param == "gpu" else request.getfixturevalue(request.param)
+    return _named_device(request)
+
+
+@pytest.fixture
+def backend(request):
+    """The reference interpreter, and each `device`."""
+    return harness.REFERENCE if request.param == "reference" else _named_device(request)
