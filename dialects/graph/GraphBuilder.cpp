@@ -70,8 +70,7 @@ Value GraphBuilder::constant(const HostTensor &tensor) {
     value = BlobStore::get(context).insert(tensor);
   else if (tensor.dtype() == DType::Bool)
     value = DenseElementsAttr::get(
-        type, llvm::to_vector_of<bool>(
-                  ArrayRef(tensor.data<uint8_t>(), tensor.byteCount())));
+        type, ArrayRef(tensor.data<bool>(), tensor.byteCount()));
   else
     value = DenseElementsAttr::getFromRawBuffer(
         type, {tensor.data(), tensor.byteCount()});

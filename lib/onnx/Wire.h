@@ -13,9 +13,10 @@ namespace graphc::onnx {
 /// The field that a reader stands at. Reading it as the wrong kind refuses.
 class Field {
 public:
-  explicit Field(protozero::pbf_reader &reader) : reader(reader) {}
+  explicit Field(protozero::pbf_reader &reader)
+      : reader(reader), tag(reader.tag()) {}
 
-  uint32_t number() const { return reader.tag(); }
+  uint32_t number() const { return tag; }
   int64_t integer() { return take(Kind::varint).get_int64(); }
   float real() { return take(Kind::fixed32).get_float(); }
   llvm::StringRef bytes() {
@@ -60,6 +61,7 @@ private:
   }
 
   protozero::pbf_reader &reader;
+  uint32_t tag;
   bool wasRead = false;
 };
 

@@ -121,7 +121,7 @@ def test_resize(backend):
         b.case("Resize", x, None, [1, 1, 1.7, 0.7], mode=mode, coordinate_transformation_mode=grid)
     corners = {"coordinate_transformation_mode": "align_corners"}
     b.case("Resize", x, None, None, [1, 2, 9, 1], mode="linear", **corners)
-    b.case("Resize", x, None, [1, 1, 1.1, 1.0], mode="linear")
+    b.case("Resize", x, None, [1, 1, 1.1, 2.0], mode="linear")
     b.case("Resize", x, None, None, [1, 2, 3, 4], mode="linear", antialias=1)
     b.case("Resize", x, None, None, [1, 2, 8, 7], mode="cubic", exclude_outside=1)
     b.case("Resize", x, None, None, [7, 7], axes=[2, 3], keep_aspect_ratio_policy="not_larger")

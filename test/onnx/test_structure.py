@@ -104,6 +104,8 @@ def test_every_storage_of_every_type():
     weights, want = [], {}
     for dtype in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]:
         values = np.array([-1, 0, 77, -128] * 25).astype(dtype)
+        weights.append(numpy_helper.from_array(values[:5], f"short{dtype}"))
+        want[f"short{dtype}"] = values[:5]
         kind = helper.np_dtype_to_tensor_dtype(values.dtype)
         # Names of different lengths misalign the raw bytes in different ways.
         raw = [numpy_helper.from_array(values, f"raw{dtype}{'_' * n}") for n in range(3)]
