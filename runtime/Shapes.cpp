@@ -14,14 +14,6 @@ std::string joined(const Range &items, Print print) {
   return text;
 }
 
-Status checkCount(std::span<const Port> ports, size_t given, const char *kind) {
-  if (given == ports.size())
-    return {};
-  return fail(Code::InvalidArgument, "the module's ", kind, " are [",
-              joined(ports, [](const Port &port) { return port.name; }),
-              "], but the number given is ", given);
-}
-
 class Binder {
 public:
   Binder(const ModuleContents &module, std::span<const TensorType> inputs)
@@ -150,6 +142,14 @@ SymbolBindings upperBounds(const ModuleContents &module) {
   for (const Symbol &symbol : module.symbols)
     values.push_back(symbol.hi);
   return values;
+}
+
+Status checkCount(std::span<const Port> ports, size_t given, const char *kind) {
+  if (given == ports.size())
+    return {};
+  return fail(Code::InvalidArgument, "the module's ", kind, " are [",
+              joined(ports, [](const Port &port) { return port.name; }),
+              "], but the number given is ", given);
 }
 
 Result<CallShapes> bindShapes(const ModuleContents &module, const Plan &plan,

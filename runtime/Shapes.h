@@ -34,6 +34,9 @@ struct CallShapes {
 Result<CallShapes> bindShapes(const ModuleContents &module, const Plan &plan,
                               std::span<const TensorType> inputs);
 
+/// Refuses `given` tensors for the module's `ports`, its "inputs" or "outputs".
+Status checkCount(std::span<const Port> ports, size_t given, const char *kind);
+
 /// Refuses memory for outputs that are not those of `shapes`.
 Status checkOutputs(const ModuleContents &module, const CallShapes &shapes,
                     std::span<const TensorType> outputs);

@@ -67,9 +67,7 @@ Result<PhysicalDevice> PhysicalDevice::find(std::string_view selector) {
   if (!best)
     return fail(Code::Unsupported, "no Vulkan device matches \"", selector,
                 "\"; the devices are:", known);
-  if (!best->info.unusableReason.empty())
-    return fail(Code::Unsupported, "cannot use ", best->info.name, ": ",
-                best->info.unusableReason);
+  GRAPHC_TRY(best->checkUsable());
   return *best;
 }
 

@@ -17,6 +17,7 @@ bool vulkanValidationRequested() {
 namespace vulkan {
 namespace {
 
+constexpr uint32_t kApiVersion = VK_API_VERSION_1_3;
 constexpr const char *kValidationLayer = "VK_LAYER_KHRONOS_validation";
 constexpr const char *kInstallHint =
     "\nnote: install your GPU's Vulkan driver; Debian's libvulkan1 and "
@@ -60,7 +61,7 @@ bool loaderOffers(std::string_view name) {
 Result<VkInstance> createHandle(bool validate) {
   VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                 .pEngineName = "graphc",
-                                .apiVersion = VK_API_VERSION_1_3};
+                                .apiVersion = kApiVersion};
   VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                             .pApplicationInfo = &application};
   std::vector<const char *> extensions;
@@ -90,7 +91,8 @@ Result<VkInstance> createHandle(bool validate) {
   if (result == VK_ERROR_LAYER_NOT_PRESENT && validate)
     return fail(Code::Unsupported, "GRAPHC_VULKAN_VALIDATION is set, but ",
                 kValidationLayer,
-                " is missing\nnote: Debian has it in vulkan-validationlayers");
+                " is missing or cannot be loaded\nnote: Debian has it in "
+                "vulkan-validationlayers");
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
     return fail(Code::Unsupported, "no Vulkan driver was found", kInstallHint);
   GRAPHC_TRY(check(result, "start Vulkan"));
@@ -109,7 +111,7 @@ Result<Instance> createInstance() {
   GRAPHC_TRY_VALUE(handle, createHandle(validate));
   if (validate)
     GRAPHC_TRY(listenToValidation(handle));
-  Instance instance(handle, vkGetInstanceProcAddr);
+  Instance instance(handle, kApiVersion, vkGetInstanceProcAddr);
   instance.validating = validate;
   return instance;
 }
@@ -122,8 +124,9 @@ const Result<Instance> &Instance::shared() {
   return *instance;
 }
 
-Instance::Instance(VkInstance handle, PFN_vkGetInstanceProcAddr lookUp)
-    : handle(handle) {
+Instance::Instance(VkInstance handle, uint32_t apiVersion,
+                   PFN_vkGetInstanceProcAddr lookUp)
+    : handle(handle), apiVersion(apiVersion) {
 #define GRAPHC_LOAD(name)                                                      \
   name = reinterpret_cast<PFN_##name>(lookUp(handle, #name));
   GRAPHC_INSTANCE_FUNCTIONS(GRAPHC_LOAD)

@@ -25,7 +25,8 @@ public:
   /// first use and lasts as long as the process.
   static const Result<Instance> &shared();
 
-  Instance(VkInstance handle, PFN_vkGetInstanceProcAddr lookUp);
+  Instance(VkInstance handle, uint32_t apiVersion,
+           PFN_vkGetInstanceProcAddr lookUp);
 
   VolkDeviceTable loadFunctions(VkDevice device) const;
 
@@ -33,6 +34,8 @@ public:
   Status checkValidation() const;
 
   VkInstance handle;
+  /// The newest Vulkan that may be used, whatever a device offers.
+  uint32_t apiVersion;
   /// Whether graphc turned the validation layer on.
   bool validating = false;
 

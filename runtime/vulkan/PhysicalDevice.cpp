@@ -89,6 +89,13 @@ PhysicalDevice::PhysicalDevice(const Instance &instance,
     info.unusableReason = "it has no compute queue";
 }
 
+Status PhysicalDevice::checkUsable() const {
+  if (info.unusableReason.empty())
+    return {};
+  return fail(Code::Unsupported, "cannot use ", info.name, ": ",
+              info.unusableReason);
+}
+
 bool PhysicalDevice::hasExtension(std::string_view name) const {
   return std::ranges::any_of(extensions, [&](const auto &extension) {
     return name == extension.extensionName;

@@ -36,6 +36,8 @@ public:
   /// The device that `findDevice` describes.
   static Result<PhysicalDevice> find(std::string_view selector);
 
+  /// Fails with `info.unusableReason`.
+  Status checkUsable() const;
   bool hasExtension(std::string_view name) const;
   /// A family that computes, without graphics if there is one: matmul ran a
   /// third faster there on an H200.
@@ -55,7 +57,7 @@ public:
 
 private:
   bool isAtLeast(uint32_t version) const {
-    return properties.apiVersion >= version;
+    return properties.apiVersion >= version && instance.apiVersion >= version;
   }
   bool hasSubgroupControl() const;
   void queryFeatures(Features &features) const;
