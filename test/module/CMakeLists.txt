@@ -1,0 +1,1 @@
+graphc_gtest(ModuleTest MLIR LINKS GraphcModule GraphcSchedulePasses MLIRParser)

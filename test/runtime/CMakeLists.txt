@@ -1,0 +1,1 @@
+graphc_gtest(RuntimeTest LINKS GraphcRuntime)

@@ -1,0 +1,1 @@
+graphc_gtest(ArenaPackingTest LINKS GraphcSchedulePasses)
