@@ -60,19 +60,19 @@ void printDims(AsmPrinter &printer, ArrayRef<Dim> dims) {
   });
 }
 
-/// Names lists whose expressions would drown the ops that use them.
-struct DimsAliases : OpAsmDialectInterface {
+/// Names the types whose expressions would drown the ops that use them.
+struct TensorAliases : OpAsmDialectInterface {
   using OpAsmDialectInterface::OpAsmDialectInterface;
 
-  AliasResult getAlias(Attribute attribute, raw_ostream &name) const override {
+  AliasResult getAlias(Type type, raw_ostream &name) const override {
     constexpr size_t kLongestInline = 48;
     size_t length = 0;
-    if (auto dims = dyn_cast<DimsAttr>(attribute))
-      for (const Dim &dim : dims.getValues())
+    if (isGraphTensor(type))
+      for (const Dim &dim : shapeOf(type))
         length += dim.isConstant() ? 0 : dim.str().size();
     if (length <= kLongestInline)
       return AliasResult::NoAlias;
-    name << "dims";
+    name << "tensor";
     return AliasResult::FinalAlias;
   }
 };
@@ -109,7 +109,7 @@ void GraphDialect::initialize() {
 #define GET_OP_LIST
 #include "dialects/graph/GraphOps.cpp.inc"
       >();
-  addInterfaces<DimsAliases, BlobStore>();
+  addInterfaces<TensorAliases, BlobStore>();
 }
 
 } // namespace graphc::graph

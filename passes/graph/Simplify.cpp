@@ -227,6 +227,12 @@ Value divisionToProduct(BinaryOp op, GraphBuilder &builder) {
                         builder.splat(1 / divisor, op.getLhs()));
 }
 
+bool isNormalized(Value value) {
+  auto reshape = value.getDefiningOp<ReshapeOp>();
+  return bool(
+      (reshape ? reshape.getInput() : value).getDefiningOp<NormalizeOp>());
+}
+
 /// x * 1 -> x. Adding 0 changes the sign of a zero, so it goes only after a
 /// normalization, whose rounding leaves that sign without meaning.
 Value dropNeutral(BinaryOp op, GraphBuilder &) {
@@ -234,7 +240,7 @@ Value dropNeutral(BinaryOp op, GraphBuilder &) {
                           std::pair(op.getRhs(), op.getLhs())}) {
     if (op.getKind() == BinaryKind::Mul && splatValue(other) == 1)
       return x;
-    if (op.getKind() == BinaryKind::Add && x.getDefiningOp<NormalizeOp>() &&
+    if (op.getKind() == BinaryKind::Add && isNormalized(x) &&
         splatValue(other) == 0)
       return x;
   }

@@ -1,0 +1,1 @@
+graphc_add_subfolders()

@@ -1,0 +1,80 @@
+// RUN: graphc-opt %s --apply-precision | FileCheck %s
+
+!m = tensor<2x2xf32>
+
+// CHECK-LABEL: func @half_flows_from_a_contraction(
+// CHECK-SAME: tensor<2x2xf32>) -> tensor<2x1xf32>
+// CHECK-NEXT: %[[X:.+]] = graph.cast %arg0 to f16
+// CHECK-NEXT: graph.constant
+// CHECK-NEXT: %[[W:.+]] = graph.cast %{{.+}} to f16
+// CHECK-NEXT: graph.transpose %[[X]] [1, 0] : tensor<2x2xf16>
+// CHECK-NEXT: graph.matmul %{{.+}}, %[[W]] : tensor<2x2xf16>, tensor<2x2xf16>
+// CHECK-NEXT: graph.binary add {{.*}}xf16>
+// CHECK-NEXT: graph.unary sigmoid {{.*}}xf16>
+// CHECK-NEXT: graph.binary mul {{.*}}xf16>
+// CHECK-NEXT: graph.binary div {{.*}}xf16>
+// CHECK-NEXT: graph.normalize {{.*}}xf16>
+// CHECK-NEXT: graph.reduce mean {{.*}}xf16>
+// CHECK-NEXT: %[[Y:.+]] = graph.cast %{{.+}} to f32
+// CHECK-NEXT: return %[[Y]]
+func.func @half_flows_from_a_contraction(%x: !m) -> tensor<2x1xf32> {
+  %w = graph.constant dense<3.0> : !m
+  %t = graph.transpose %x [1, 0] : !m
+  %a = graph.matmul %t, %w : !m, !m
+  %b = graph.binary add %a, %w : !m
+  %c = graph.unary sigmoid %b : !m
+  %d = graph.binary mul %b, %c : !m
+  %e = graph.binary div %d, %w : !m
+  %f = graph.normalize %e [1] epsilon 0.5 : !m
+  %g = graph.reduce mean %f [1] : !m
+  return %g : tensor<2x1xf32>
+}
+
+// CHECK-LABEL: func @risky_ops_stay_f32(
+// CHECK: graph.matmul {{.*}}xf16>
+// CHECK-NEXT: graph.cast %{{.+}} to f32 : tensor<2x2xf16>
+// CHECK-NOT: f16
+// CHECK: return
+func.func @risky_ops_stay_f32(%x: !m) -> !m {
+  %large = graph.constant dense<-1.0e9> : !m
+  %tiny = graph.constant dense<1.0e-6> : !m
+  %y = graph.matmul %x, %x : !m, !m
+  %exp = graph.unary exp %y : !m
+  %afterExp = graph.unary neg %exp : !m
+  %square = graph.binary mul %y, %y : !m
+  %sum = graph.reduce sum %y [0] : !m
+  %quotient = graph.binary div %y, %y : !m
+  %masked = graph.binary add %y, %large : !m
+  %scaled = graph.binary mul %y, %tiny : !m
+  %withInput = graph.binary add %y, %x : !m
+  %position = graph.unary abs %y : !m
+  %index = graph.cast %position to i32 : !m
+  %output = graph.softmax %y [1] : !m
+  return %output : !m
+}
+
+// CHECK-LABEL: func @f32_ends_at_the_next_contraction(
+// CHECK: %[[E:.+]] = graph.unary exp {{.*}}xf32>
+// CHECK-NEXT: %[[H:.+]] = graph.cast %[[E]] to f16
+// CHECK-NEXT: graph.matmul %[[H]], %[[H]]
+func.func @f32_ends_at_the_next_contraction(%x: !m) -> !m {
+  %e = graph.unary exp %x : !m
+  %y = graph.matmul %e, %e : !m, !m
+  return %y : !m
+}
+
+// CHECK-LABEL: func @contractions_that_keep_their_type(
+// CHECK-NOT: f16
+// CHECK: return
+func.func @contractions_that_keep_their_type(%x: !m, %d: tensor<2x2xf64>) {
+  %large = graph.constant dense<[[1.0, 7.0e4], [1.0, 1.0]]> : !m
+  %a = graph.matmul %x, %large : !m, !m
+  %tiny = graph.constant dense<1.0e-7> : !m
+  %b = graph.matmul %x, %tiny : !m, !m
+  %i = graph.iota [4]
+  %f = graph.cast %i to f32 : tensor<4xi32>
+  %positions = graph.reshape %f [2, 2] : tensor<4xf32>
+  %c = graph.matmul %x, %positions : !m, !m
+  %e = graph.matmul %d, %d : tensor<2x2xf64>, tensor<2x2xf64>
+  return
+}

@@ -1,0 +1,1 @@
+graphc_gtest(graph-dialect-test MLIR LINKS GraphcGraphDialect)

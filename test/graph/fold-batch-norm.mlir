@@ -1,0 +1,65 @@
+// RUN: graphc-opt %s --fold-batch-norm --fold-constants | FileCheck %s
+
+!y = tensor<1x2x2xf32>
+!m = tensor<2x2xf32>
+
+// (y + c) * c, with c = [2, 3].
+// CHECK-LABEL: func @conv(
+// CHECK-NEXT: %[[W:.+]] = graph.constant dense<{{\[\[\[}}2.000000e+01]], {{\[\[}}6.000000e+01]]]>
+// CHECK-NEXT: %[[Y:.+]] = graph.conv %arg0, %[[W]]
+// CHECK-NEXT: %[[C:.+]] = graph.constant dense<{{\[\[\[}}4.000000e+00], [9.000000e+00]]]>
+// CHECK-NEXT: %[[B:.+]] = graph.broadcast %[[C]]
+// CHECK-NEXT: %[[Z:.+]] = graph.binary add %[[Y]], %[[B]]
+// CHECK-NEXT: return %[[Z]]
+func.func @conv(%x: tensor<1x1x2xf32>) -> !y {
+  %w = graph.constant dense<[[[10.0]], [[20.0]]]> : tensor<2x1x1xf32>
+  %c = graph.constant dense<[[[2.0], [3.0]]]> : tensor<1x2x1xf32>
+  %b = graph.broadcast %c [1, 2, 2] : tensor<1x2x1xf32>
+  %y = graph.conv %x, %w strides [1] dilations [1] low [0] high [0] : tensor<1x1x2xf32>, tensor<2x1x1xf32>
+  %s = graph.binary add %y, %b : !y
+  %t = graph.binary mul %b, %s : !y
+  return %t : !y
+}
+
+// c - y / c, with c = [2, 4].
+// CHECK-LABEL: func @matmul(
+// CHECK-NEXT: graph.constant dense<{{\[\[}}-5.000000e-01, -2.500000e-01], [-5.000000e-01, -2.500000e-01]]>
+// CHECK-NEXT: graph.matmul
+// CHECK-NEXT: graph.constant dense<{{\[\[}}2.000000e+00, 4.000000e+00]]>
+// CHECK-NEXT: graph.broadcast
+// CHECK-NEXT: graph.binary add
+// CHECK-NEXT: return
+func.func @matmul(%x: !m) -> !m {
+  %w = graph.constant dense<1.0> : !m
+  %c = graph.constant dense<[[2.0, 4.0]]> : tensor<1x2xf32>
+  %b = graph.broadcast %c [2, 2] : tensor<1x2xf32>
+  %y = graph.matmul %x, %w : !m, !m
+  %s = graph.binary div %y, %b : !m
+  %t = graph.binary sub %b, %s : !m
+  return %t : !m
+}
+
+// CHECK-LABEL: func @scales_that_stay(
+// CHECK-COUNT-4: graph.binary mul
+// CHECK: graph.binary div
+func.func @scales_that_stay(%x: !m) -> (!m, !m, !m, !m, !m, !m) {
+  %w = graph.constant dense<1.0> : !m
+  %c = graph.constant dense<[[2.0, 4.0]]> : tensor<1x2xf32>
+  %columns = graph.broadcast %c [2, 2] : tensor<1x2xf32>
+  %r = graph.constant dense<[[2.0], [4.0]]> : tensor<2x1xf32>
+  %rows = graph.broadcast %r [2, 2] : tensor<2x1xf32>
+  %t = graph.constant dense<1.0e-6> : tensor<1x1xf32>
+  %tiny = graph.broadcast %t [2, 2] : tensor<1x1xf32>
+
+  %a = graph.matmul %x, %w : !m, !m
+  %alongRows = graph.binary mul %a, %rows : !m
+  %shared = graph.matmul %x, %w : !m, !m
+  %afterShared = graph.binary mul %shared, %columns : !m
+  %b = graph.matmul %w, %x : !m, !m
+  %withoutWeights = graph.binary mul %b, %columns : !m
+  %d = graph.matmul %x, %w : !m, !m
+  %outOfRange = graph.binary mul %d, %tiny : !m
+  %e = graph.matmul %x, %w : !m, !m
+  %reciprocal = graph.binary div %columns, %e : !m
+  return %alongRows, %shared, %afterShared, %withoutWeights, %outOfRange, %reciprocal : !m, !m, !m, !m, !m, !m
+}

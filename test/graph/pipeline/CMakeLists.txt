@@ -1,0 +1,1 @@
+graphc_gtest(graph-pipeline-test MLIR LINKS GraphcGraphPasses)

@@ -1,0 +1,1 @@
+graphc_gtest(reference-test MLIR LINKS GraphcReference MLIRParser)
