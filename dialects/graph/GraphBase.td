@@ -84,6 +84,10 @@ def Graph_ReduceKind : Graph_Enum<"ReduceKind", [
   ["Sum", "sum"], ["Mean", "mean"], ["Prod", "prod"], ["Min", "min"],
   ["Max", "max"]]>;
 
+def Graph_ScatterKind : Graph_Enum<"ScatterKind", [
+  ["Replace", "replace"], ["Add", "add"], ["Mul", "mul"], ["Min", "min"],
+  ["Max", "max"]]>;
+
 def Graph_PoolKind : Graph_Enum<"PoolKind", [
   ["Max", "max"], ["Sum", "sum"], ["Mean", "mean"],
   ["MeanWithPads", "mean_with_pads"]]>;

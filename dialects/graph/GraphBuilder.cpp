@@ -83,6 +83,20 @@ Value GraphBuilder::scalar(double value, DType dtype) {
   return constant(tensor);
 }
 
+Value GraphBuilder::integer(const Dim &value, DType dtype) {
+  if (!value.isConstant())
+    return cast(create<ExtentOp>(ArrayRef(value)), dtype);
+  HostTensor tensor(dtype, {});
+  tensor.setInteger(0, value.value());
+  return constant(tensor);
+}
+
+Value GraphBuilder::iota(const Dim &size, int64_t trailing) {
+  Dims shape(trailing + 1, 1);
+  shape[0] = size;
+  return reshape(create<IotaOp>(ArrayRef(size)), shape);
+}
+
 Value GraphBuilder::splat(double value, Value like) {
   return like ? broadcast(scalar(value, dtypeOf(like)), shapeOf(like)) : like;
 }
@@ -113,6 +127,12 @@ Value GraphBuilder::cast(Value input, DType dtype) {
   if (!input || dtypeOf(input) == dtype)
     return input;
   return create<CastOp>(input, getElementType(builder.getContext(), dtype));
+}
+
+Value GraphBuilder::bitcast(Value input, DType dtype) {
+  if (!input || dtypeOf(input) == dtype)
+    return input;
+  return create<BitcastOp>(input, getElementType(builder.getContext(), dtype));
 }
 
 Value GraphBuilder::reshape(Value input, ArrayRef<Dim> shape) {
@@ -183,6 +203,20 @@ Value GraphBuilder::pad(Value input, ArrayRef<Dim> low, ArrayRef<Dim> high,
     return input;
   return create<PadOp>(PadMode::Constant, input, scalar(value, dtypeOf(input)),
                        low, high);
+}
+
+Value GraphBuilder::padAxis(Value input, int64_t axis, const Dim &low,
+                            const Dim &high, Value value) {
+  if (!input || (low == 0 && high == 0))
+    return input;
+  Dims lows(rankOf(input)), highs = lows;
+  lows[axis] = low;
+  highs[axis] = high;
+  return create<PadOp>(PadMode::Constant, input, value, lows, highs);
+}
+
+Value GraphBuilder::gather(Value input, Value indices, int64_t axis) {
+  return create<GatherOp>(input, indices, axis);
 }
 
 Value GraphBuilder::reduce(ReduceKind kind, Value input,

@@ -27,6 +27,10 @@ public:
   mlir::Value constant(const HostTensor &tensor);
   /// A constant of rank 0.
   mlir::Value scalar(double value, DType dtype);
+  /// The same for an integer that may be symbolic, or too long for a double.
+  mlir::Value integer(const Dim &value, DType dtype);
+  /// 0 .. size - 1 as i32, followed by `trailing` axes of extent 1.
+  mlir::Value iota(const Dim &size, int64_t trailing = 0);
   /// `value` broadcast to the shape and type of `like`.
   mlir::Value splat(double value, mlir::Value like);
 
@@ -36,6 +40,7 @@ public:
   mlir::Value compare(CompareKind kind, mlir::Value lhs, mlir::Value rhs);
   mlir::Value select(mlir::Value condition, mlir::Value lhs, mlir::Value rhs);
   mlir::Value cast(mlir::Value input, DType dtype);
+  mlir::Value bitcast(mlir::Value input, DType dtype);
 
   /// Guards the element count where it cannot be proved.
   mlir::Value reshape(mlir::Value input, llvm::ArrayRef<Dim> shape);
@@ -48,6 +53,9 @@ public:
   /// Pads with a constant.
   mlir::Value pad(mlir::Value input, llvm::ArrayRef<Dim> low,
                   llvm::ArrayRef<Dim> high, double value = 0);
+  mlir::Value padAxis(mlir::Value input, int64_t axis, const Dim &low,
+                      const Dim &high, mlir::Value value);
+  mlir::Value gather(mlir::Value input, mlir::Value indices, int64_t axis);
   mlir::Value reduce(ReduceKind kind, mlir::Value input,
                      llvm::ArrayRef<int64_t> axes);
 

@@ -120,6 +120,13 @@ def Graph_CastOp : Graph_ElementwiseOp<"cast"> {
   let assemblyFormat = "$input `to` $to attr-dict `:` type($input)";
 }
 
+def Graph_BitcastOp : Graph_ElementwiseOp<"bitcast"> {
+  let summary = "Reads the stored bits of each element as another type";
+  let description = "The two types are equally wide, and neither is bool.";
+  let arguments = (ins Graph_Tensor:$input, TypeAttr:$to);
+  let assemblyFormat = "$input `to` $to attr-dict `:` type($input)";
+}
+
 //===- Data movement ------------------------------------------------------===//
 
 def Graph_ReshapeOp : Graph_ViewOp<"reshape"> {
@@ -196,6 +203,56 @@ def Graph_GatherOp : Graph_Op<"gather"> {
   let assemblyFormat = "operands `axis` $axis attr-dict `:` type(operands)";
 }
 
+def Graph_ScatterOp : Graph_Op<"scatter"> {
+  let summary = "A copy of `input` with positions along an axis updated";
+  let description = [{
+    `updates` has the shape that `gather` would give for `input` and `indices`
+    (i32 or i64). Each update replaces the position that its index names, or is
+    combined with it. A negative index counts from the end; one still out of
+    range is dropped. With `replace`, the last of equal indices wins. The other
+    kinds take all of them, in an order that is the same on every run. Bool
+    takes `replace`, `min` and `max`.
+  }];
+  let arguments = (ins Graph_ScatterKind:$kind, Graph_Tensor:$input,
+                       Graph_Tensor:$indices, Graph_Tensor:$updates,
+                       I64Attr:$axis);
+  let assemblyFormat = "$kind operands `axis` $axis attr-dict `:` type(operands)";
+}
+
+//===- Order --------------------------------------------------------------===//
+
+def Graph_SortOp : Graph_Op<"sort"> {
+  let summary = "The i32 positions that put the elements along an axis in order";
+  let description = [{
+    Equal elements, among them zeros of either sign, keep their order. NaN comes
+    last, with `descending` too. A `run` other than 0 cuts the axis into runs of
+    that many positions, and sorts each by itself.
+  }];
+  let arguments = (ins Graph_Tensor:$input, I64Attr:$axis, UnitAttr:$descending,
+                       DefaultValuedAttr<I64Attr, "0">:$run);
+  let assemblyFormat = "$input `axis` $axis attr-dict `:` type($input)";
+}
+
+def Graph_MergeRunsOp : Graph_Op<"merge_runs"> {
+  let summary = "One stage of a long sort";
+  let description = [{
+    `order` is the ascending `sort` of `keys` (i32 or i64) in runs of `run`. The
+    result is their `sort` in runs twice as long.
+  }];
+  let arguments = (ins Graph_Tensor:$keys, Graph_Tensor:$order, I64Attr:$axis,
+                       I64Attr:$run);
+  let assemblyFormat = [{
+    operands `axis` $axis `run` $run attr-dict `:` type(operands)
+  }];
+}
+
+def Graph_SearchOp : Graph_Op<"search"> {
+  let summary = "For each of `values`, how many of `sorted` are not greater";
+  let description = "`sorted` is an ascending vector. All three are i32.";
+  let arguments = (ins Graph_Tensor:$sorted, Graph_Tensor:$values);
+  let assemblyFormat = "operands attr-dict `:` type(operands)";
+}
+
 //===- Reductions and windows ---------------------------------------------===//
 
 def Graph_ReduceOp : Graph_Op<"reduce"> {
@@ -220,6 +277,19 @@ def Graph_ArgReduceOp : Graph_Op<"arg_reduce"> {
   let arguments = (ins Graph_ReduceKind:$kind, Graph_Tensor:$input,
                        I64Attr:$axis, UnitAttr:$last);
   let assemblyFormat = "$kind $input `axis` $axis attr-dict `:` type($input)";
+}
+
+def Graph_ScanOp : Graph_Op<"scan"> {
+  let summary = "Combines each element with all before it along an axis";
+  let description = [{
+    The kinds and types are those of `reduce`, without `mean`, and the order of
+    combination is unspecified. `segments`, i32 of the input's shape, restricts
+    it to elements with the same number there. Along the axis, equal numbers
+    must be adjacent.
+  }];
+  let arguments = (ins Graph_ReduceKind:$kind, Graph_Tensor:$input,
+                       Optional<Graph_Tensor>:$segments, I64Attr:$axis);
+  let assemblyFormat = "$kind operands `axis` $axis attr-dict `:` type(operands)";
 }
 
 def Graph_PoolOp : Graph_Op<"pool"> {

@@ -84,11 +84,24 @@ GRAPHC_INFER(SelectOp) {
   return infer.giveTypeOf(op.getLhs());
 }
 
-GRAPHC_INFER(CastOp) {
-  if (!op.getTo().isIntOrFloat() ||
-      !isGraphTensor(RankedTensorType::get({}, op.getTo())))
+static LogicalResult inferCast(Value input, Type to, Inference &infer) {
+  if (!to.isIntOrFloat() || !isGraphTensor(RankedTensorType::get({}, to)))
     return infer.fail("the target of a cast must be a supported element type");
-  return infer.give(shapeOf(op.getInput()), dtypeOf(op.getTo()));
+  return infer.give(shapeOf(input), dtypeOf(to));
+}
+
+GRAPHC_INFER(CastOp) { return inferCast(op.getInput(), op.getTo(), infer); }
+
+GRAPHC_INFER(BitcastOp) {
+  if (failed(inferCast(op.getInput(), op.getTo(), infer)))
+    return failure();
+  DType from = dtypeOf(op.getInput()), to = dtypeOf(op.getTo());
+  if (byteSize(from) != byteSize(to) || from == DType::Bool ||
+      to == DType::Bool)
+    return infer.fail("cannot read the bits of {} as {}: the types must be "
+                      "equally wide, and not bool",
+                      toString(from), toString(to));
+  return success();
 }
 
 static LogicalResult inferOverAxes(StringRef name, Value input,

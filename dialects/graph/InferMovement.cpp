@@ -110,21 +110,51 @@ GRAPHC_INFER(ConcatOp) {
   return infer.give(shape, dtypeOf(first));
 }
 
-GRAPHC_INFER(GatherOp) {
-  int64_t axis = op.getAxis();
-  if (!infer.isAxis(axis, op.getInput()))
+/// The shape of `input` with the axes of `indices` in place of `axis`.
+static FailureOr<Dims> indexedShape(Value input, Value indices, int64_t axis,
+                                    Inference &infer) {
+  if (!infer.isAxis(axis, input))
     return failure();
-  DType indexType = dtypeOf(op.getIndices());
+  DType indexType = dtypeOf(indices);
   if (indexType != DType::I32 && indexType != DType::I64)
     return infer.fail("indices must be i32 or i64, not {}",
                       toString(indexType));
-  Dims shape = shapeOf(op.getInput()), indices = shapeOf(op.getIndices());
-  if (shape[axis] == 0 && product(indices) != 0)
+  Dims shape = shapeOf(input), inserted = shapeOf(indices);
+  shape.insert(shape.erase(shape.begin() + axis), inserted.begin(),
+               inserted.end());
+  return shape;
+}
+
+GRAPHC_INFER(GatherOp) {
+  Value input = op.getInput();
+  int64_t axis = op.getAxis();
+  FailureOr<Dims> shape = indexedShape(input, op.getIndices(), axis, infer);
+  if (failed(shape))
+    return failure();
+  if (shapeOf(input)[axis] == 0 && product(shapeOf(op.getIndices())) != 0)
     return infer.fail("cannot gather from axis {} of {}: it is empty", axis,
-                      pretty(shape));
-  shape.insert(shape.erase(shape.begin() + axis), indices.begin(),
-               indices.end());
-  return infer.give(shape, dtypeOf(op.getInput()));
+                      prettyShape(input));
+  return infer.give(*shape, dtypeOf(input));
+}
+
+GRAPHC_INFER(ScatterOp) {
+  Value input = op.getInput();
+  ScatterKind kind = op.getKind();
+  FailureOr<Dims> shape =
+      indexedShape(input, op.getIndices(), op.getAxis(), infer);
+  if (failed(shape) ||
+      !infer.haveOneElementType("scatter", input, op.getUpdates()) ||
+      !infer.takes(stringifyEnum(kind), input,
+                   dtypeOf(input) != DType::Bool ||
+                       (kind != ScatterKind::Add && kind != ScatterKind::Mul)))
+    return failure();
+  if (shapeOf(op.getUpdates()) != *shape)
+    return infer.fail("cannot scatter {} into axis {} of {}: for the indices "
+                      "{}, the updates must be {}",
+                      prettyShape(op.getUpdates()), op.getAxis(),
+                      prettyShape(input), prettyShape(op.getIndices()),
+                      pretty(*shape));
+  return infer.giveTypeOf(input);
 }
 
 } // namespace graphc::graph

@@ -5,20 +5,39 @@ using namespace mlir;
 
 namespace graphc::graph {
 
+static bool combines(ReduceKind kind, Value input, Inference &infer) {
+  DType dtype = dtypeOf(input);
+  return infer.takes(stringifyEnum(kind), input,
+                     kind == ReduceKind::Min || kind == ReduceKind::Max ||
+                         isFloat(dtype) ||
+                         (isInteger(dtype) && kind != ReduceKind::Mean));
+}
+
 GRAPHC_INFER(ReduceOp) {
   Value input = op.getInput();
-  ReduceKind kind = op.getKind();
-  DType dtype = dtypeOf(input);
-  bool allowed = kind == ReduceKind::Min || kind == ReduceKind::Max ||
-                 isFloat(dtype) ||
-                 (isInteger(dtype) && kind != ReduceKind::Mean);
-  if (!infer.takes(stringifyEnum(kind), input, allowed) ||
+  if (!combines(op.getKind(), input, infer) ||
       !infer.areAscendingAxes(op.getAxes(), input))
     return failure();
   Dims shape = shapeOf(input);
   for (int64_t axis : op.getAxes())
     shape[axis] = 1;
-  return infer.give(shape, dtype);
+  return infer.give(shape, dtypeOf(input));
+}
+
+GRAPHC_INFER(ScanOp) {
+  if (op.getOperands().empty() || op.getOperands().size() > 2)
+    return infer.fail("a scan takes an input and, optionally, its segments");
+  if (op.getKind() == ReduceKind::Mean)
+    return infer.fail("a scan takes sum, prod, min or max, not mean");
+  Value input = op.getInput(), segments = op.getSegments();
+  if (!combines(op.getKind(), input, infer) ||
+      !infer.isAxis(op.getAxis(), input) ||
+      (segments && !infer.haveOneShape("a scan", input, segments)))
+    return failure();
+  if (segments && dtypeOf(segments) != DType::I32)
+    return infer.fail("segments must be i32, not {}",
+                      toString(dtypeOf(segments)));
+  return infer.giveTypeOf(input);
 }
 
 GRAPHC_INFER(ArgReduceOp) {

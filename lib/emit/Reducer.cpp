@@ -1,5 +1,6 @@
 #include "lib/emit/Reducer.h"
 
+#include "dialects/graph/Indexing.h"
 #include "lib/emit/Evaluator.h"
 #include "lib/scalar/ScalarOps.h"
 
@@ -7,22 +8,6 @@ using namespace mlir;
 using namespace graphc::graph;
 
 namespace graphc::emit {
-
-HostTensor identityOf(ReduceKind kind, DType dtype) {
-  HostTensor identity(dtype, {});
-  bool greatest = kind == ReduceKind::Min;
-  if (!greatest && kind != ReduceKind::Max) {
-    identity.setInteger(0, kind == ReduceKind::Prod);
-  } else if (isFloat(dtype)) {
-    identity.setFloat(0, greatest ? INFINITY : -INFINITY);
-  } else if (isSignedInteger(dtype)) {
-    int64_t largest = INT64_MAX >> (64 - 8 * byteSize(dtype));
-    identity.setInteger(0, greatest ? largest : -largest - 1);
-  } else {
-    identity.setInteger(0, greatest ? -1 : 0);
-  }
-  return identity;
-}
 
 std::optional<SmallVector<int64_t>> reducedAxes(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op))
@@ -90,11 +75,7 @@ Registers Reducer::merge(ValueRange a, ValueRange b) const {
     Value wins = beats(a, b);
     return {k.select(wins, a[0], b[0]), k.select(wins, a[1], b[1])};
   }
-  BinaryKind binary = kind == ReduceKind::Min    ? BinaryKind::Min
-                      : kind == ReduceKind::Max  ? BinaryKind::Max
-                      : kind == ReduceKind::Prod ? BinaryKind::Mul
-                                                 : BinaryKind::Add;
-  return {scalar::emitBinary(k.b, binary, dtype, a[0], b[0])};
+  return {scalar::emitBinary(k.b, combinerOf(kind), dtype, a[0], b[0])};
 }
 
 Value Reducer::finish(ValueRange state, const Dim &count) const {

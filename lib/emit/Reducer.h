@@ -36,9 +36,6 @@ private:
   bool findsPosition = false, lastWins = false;
 };
 
-/// The scalar that leaves any other unchanged under `kind`.
-HostTensor identityOf(graph::ReduceKind kind, DType dtype);
-
 /// The axes of a `reduce` or an `arg_reduce`; nothing for another op.
 std::optional<llvm::SmallVector<int64_t>> reducedAxes(mlir::Operation *op);
 

@@ -3,10 +3,9 @@
 //
 // One workgroup reduces a row, so a few long rows leave most of a GPU idle, and
 // lavapipe 22.3 silently ends very long loops.
-#include "dialects/graph/GraphBuilder.h"
+#include "dialects/graph/Indexing.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Emitter.h"
-#include "lib/emit/Reducer.h"
 #include "passes/fusion/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -57,9 +56,8 @@ Value split(GraphBuilder &g, ReduceOp op, int64_t parts) {
   Dims low(shape.size()), high = low, cut = shape;
   high[axis] = count * length - shape[axis];
   if (high[axis] != 0)
-    value =
-        g.create<PadOp>(PadMode::Constant, value,
-                        g.constant(emit::identityOf(kind, wide)), low, high);
+    value = g.create<PadOp>(PadMode::Constant, value,
+                            g.constant(identityOf(kind, wide)), low, high);
   cut[axis] = length;
   cut.insert(cut.begin() + axis, count);
   SmallVector<int64_t> axes;
