@@ -5,4 +5,6 @@ target_link_libraries(GraphcShared PUBLIC GraphcCompiler GraphcIo)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_link_options(GraphcShared PRIVATE -Wl,--version-script=${exports})
 set_target_properties(GraphcShared PROPERTIES
+  # Those who link the library need nothing that it links.
+  INTERFACE_LINK_LIBRARIES ""
   OUTPUT_NAME graphc DEFINE_SYMBOL "" LINK_DEPENDS ${exports})

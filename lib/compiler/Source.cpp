@@ -4,6 +4,7 @@
 #include "dialects/kernel/KernelOps.h"
 #include "lib/compiler/Errors.h"
 #include "lib/compiler/Extents.h"
+#include "lib/io/File.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -102,8 +103,7 @@ Source::fromOnnx(std::shared_ptr<llvm::MemoryBuffer> bytes,
 
 llvm::Expected<Source> Source::fromMlir(StringRef text,
                                         const std::string &file) {
-  // Editors on Windows start a file with a byte order mark.
-  text.consume_front("\xef\xbb\xbf");
+  text.consume_front(io::kByteOrderMark);
   std::shared_ptr<MLIRContext> context = makeContext();
   OwningOpRef<ModuleOp> module;
   Phase phase = Phase::Graph;

@@ -1,5 +1,6 @@
 #include "lib/io/TargetJson.h"
 
+#include "lib/io/File.h"
 #include "lib/support/Error.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -91,6 +92,7 @@ llvm::json::Object toJson(const Target &target) {
 
 llvm::Expected<Target> parseTarget(llvm::StringRef text,
                                    llvm::StringRef defaultName) {
+  text.consume_front(kByteOrderMark);
   llvm::Expected<llvm::json::Value> value = llvm::json::parse(text);
   if (!value)
     return makeError("this is not JSON: {}", llvm::toString(value.takeError()));

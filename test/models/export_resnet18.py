@@ -10,7 +10,6 @@ from PIL import Image
 
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
-Image.fromarray(skimage.data.chelsea()).save(folder / "cat.png")
 torch.onnx.export(
     timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True).eval(),
     (torch.zeros(2, 3, 224, 224),),
@@ -21,3 +20,5 @@ torch.onnx.export(
     external_data=False,
     verbose=False,
 )
+# Written last, so that it marks a finished export.
+Image.fromarray(skimage.data.chelsea()).save(folder / "cat.png")

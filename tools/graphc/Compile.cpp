@@ -159,8 +159,6 @@ llvm::Error emitModule(const Ir &program, const Options &options) {
 } // namespace
 
 llvm::Error compileCommand(const Options &options) {
-  if (llvm::sys::fs::equivalent(options.model, options.output))
-    return makeError("{}: the output would replace the model", options.model);
   GRAPHC_EXPECT(model, Model::open(options));
   GRAPHC_CHECK(model.requireSource("compiling"));
   GRAPHC_EXPECT(program, model.import(options, options.extents));

@@ -87,8 +87,8 @@ CLI::App &addModelCommand(CLI::App &app, Options &options, const char *name,
             options.pipeline.f16 = value == "f16";
           },
           "f16 stores floats in 16 bits and uses the matrix units")
-      ->type_name("")
-      ->check(CLI::IsMember({"f32", "f16"}));
+      ->type_name("f32|f16")
+      ->check(CLI::IsMember({"f32", "f16"}).description(""));
   command.add_flag_callback(
       "--no-fusion", [&] { options.pipeline.fuse = false; },
       "Make one kernel for each operation");
@@ -107,10 +107,14 @@ void addCompile(CLI::App &app, Options &options) {
       .add_option("-o,--output", options.output,
                   "The module; with --emit a file, or a folder for kernels")
       ->type_name("PATH");
-  command.add_option("--emit", options.emit, "Write this and not a module")
-      ->type_name("")
+  command
+      .add_option(
+          "--emit", options.emit,
+          "graph, optimized, kernel, schedule, spirv, glsl, hlsl, msl or dot")
+      ->type_name("FORM")
       ->check(CLI::IsMember({"graph", "optimized", "kernel", "schedule",
-                             "spirv", "glsl", "hlsl", "msl", "dot"}));
+                             "spirv", "glsl", "hlsl", "msl", "dot"})
+                  .description(""));
 }
 
 void addRun(CLI::App &app, Options &options) {

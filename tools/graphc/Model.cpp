@@ -5,6 +5,7 @@
 #include "tools/graphc/Console.h"
 #include "tools/graphc/Targets.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using graphc::compiler::Source;
@@ -68,6 +69,8 @@ std::vector<onnx::InputInfo> inputsOf(const runtime::ModuleContents &contents) {
 
 llvm::Expected<Model> Model::open(const Options &options) {
   const std::string &path = options.model;
+  if (llvm::sys::fs::equivalent(path, options.output))
+    return makeError("{}: the output would replace the model", path);
   std::string extension = llvm::sys::path::extension(path).lower();
   if (extension != ".gcm") {
     GRAPHC_EXPECT(source, openSource(path, extension));

@@ -1,0 +1,1 @@
+graphc_gtest(CompilerApiTest LINKS GraphcShared GraphcRuntime)

@@ -1,0 +1,117 @@
+"""PNG and JPEG inputs, against Pillow."""
+
+import io
+
+import numpy as np
+import pytest
+from harness import REFERENCE, Refused, graphc, onnx_model, save_model
+from PIL import Image, ImageOps
+
+NOISE = np.random.default_rng(0).integers(0, 256, (23, 37, 4), np.uint8)
+# Smooth, because JPEG decoders upsample colour differently.
+RAMP = np.einsum("iyx,ic->yxc", np.indices((23, 37)), [[9, 0, 4], [0, 6, 3]]).astype(np.uint8)
+
+
+def encode(image, form="PNG", **options):
+    stream = io.BytesIO()
+    image.save(stream, form, **options)
+    return stream.getvalue()
+
+
+def planes(image, mode="RGB"):
+    return np.atleast_3d(image.convert(mode)).transpose(2, 0, 1)[None] / 255
+
+
+@pytest.fixture
+def load(tmp_path):
+    """The tensor that an input of this type gets from an image file."""
+
+    def read(contents, *flags, kind="float[n, 3, h, w]"):
+        model = onnx_model(f"({kind} x) => ({kind} y) {{ y = Identity(x) }}")
+        (tmp_path / "picture").write_bytes(contents)
+        files = ["-i", tmp_path / "picture", "-o", tmp_path / "out.npz"]
+        graphc("run", save_model(model, tmp_path), *files, *flags, device=REFERENCE)
+        return np.load(tmp_path / "out.npz")["y"]
+
+    return read
+
+
+def assert_close(got, want, levels=0.001):
+    assert got.shape == want.shape
+    np.testing.assert_allclose(got, want, rtol=0, atol=levels / 255)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "LA", "P", "1"])
+def test_png_modes(load, mode):
+    image = Image.fromarray(NOISE if mode.endswith("A") else NOISE[..., :3]).convert(mode)
+    assert_close(load(encode(image)), planes(image))
+
+
+def test_sixteen_bits_are_kept(load):
+    values = np.random.default_rng(0).integers(0, 65536, (5, 7), np.uint16)
+    got = load(encode(Image.fromarray(values)), kind="float[1, c, h, w]")
+    assert_close(got, values[None, None] / 65535)
+
+
+def test_colour_for_a_grey_input(load):
+    image = Image.fromarray(NOISE[..., :3])
+    assert_close(load(encode(image), kind="float[1, 1, h, w]"), planes(image, "L"), 0.51)
+
+
+@pytest.mark.parametrize(
+    "mode, options", [("RGB", {}), ("RGB", {"progressive": True}), ("L", {}), ("CMYK", {})]
+)
+def test_jpeg(load, mode, options):
+    contents = encode(Image.fromarray(RAMP).convert(mode), "JPEG", subsampling=0, **options)
+    assert_close(load(contents), planes(Image.open(io.BytesIO(contents))), 3)
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_jpeg_is_turned_upright(load, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    contents = encode(Image.fromarray(RAMP), "JPEG", exif=exif, subsampling=0)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(contents)))
+    assert_close(load(contents), planes(upright), 3)
+
+
+@pytest.mark.parametrize("height, width", [(7, 5), (64, 50), (11, 80), (1, 1)])
+def test_resizing_is_antialiased(load, height, width):
+    image = Image.fromarray(NOISE[..., :3])
+    bands = [band.convert("F").resize((width, height), Image.BILINEAR) for band in image.split()]
+    want = np.stack(bands)[None] / 255
+    assert_close(load(encode(image), kind=f"float[1, 3, {height}, {width}]"), want)
+    assert_close(load(encode(image), "--shape", f"x=1x3x{height}x{width}"), want)
+    assert_close(load(encode(image), "--dim", f"h={height}", "--dim", f"w={width}"), want)
+
+
+def test_mean_and_std(load):
+    image = Image.fromarray(NOISE[..., :3])
+    got = load(encode(image), "--mean", "0.1,-0.2,0.3", "--std", "2")
+    assert_close(got, (planes(image) - np.array([0.1, -0.2, 0.3])[:, None, None]) / 2)
+
+
+def test_half_floats_without_a_batch(load):
+    image = Image.fromarray(NOISE[..., :3])
+    got = load(encode(image), kind="float16[3, h, w]")
+    assert got.dtype == np.float16
+    assert_close(got, planes(image)[0], 0.1)
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG"])
+@pytest.mark.parametrize("kept", [0.02, 0.5, 0.9])
+def test_cut_files(load, form, kept):
+    contents = encode(Image.fromarray(NOISE[..., :3]), form)
+    with pytest.raises(Refused, match="picture: cannot decode the image"):
+        load(contents[: int(len(contents) * kept)])
+
+
+@pytest.mark.parametrize("kind", ["float[1, 8, 8, 3]", "uint8[1, 3, 8, 8]", "float[1, 10]"])
+def test_inputs_that_take_no_image(load, kind):
+    with pytest.raises(Refused, match='an image becomes .* but input "x" is'):
+        load(encode(Image.fromarray(RAMP)), kind=kind)
+
+
+def test_wrong_number_of_means(load):
+    with pytest.raises(Refused, match="3 channel.* with 2 values"):
+        load(encode(Image.fromarray(RAMP)), "--mean", "1,2")

@@ -1,0 +1,88 @@
+# shellcheck shell=bash
+# What tools/demo, tools/test and tools/lint share. Each step installs only
+# what is missing, and says so.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+say() { printf '== %s\n' "$*" >&2; }
+die() { printf '%s\n' "$*" >&2; exit 1; }
+
+# install_packages [PACKAGE...]: tools/packages.txt, and these too.
+install_packages() {
+  local wanted missing=() package root=()
+  mapfile -t wanted <tools/packages.txt
+  if ! command -v apt-get >/dev/null; then
+    say "This is not Debian. Assuming the equivalents of: ${wanted[*]} $*"
+    return
+  fi
+  for package in "${wanted[@]}" "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing Debian packages: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "There is no sudo: install those packages as root."
+    root=(sudo)
+  fi
+  "${root[@]}" apt-get update -qq || say "Some package lists could not be updated"
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# install_python FOLDER FILE...: an environment with these requirements.
+install_python() {
+  local folder=$1 file flags=()
+  shift
+  cat "$@" | cmp -s - "$folder/installed.txt" && return
+  say "Installing Python packages into $folder: $*"
+  for file in "$@"; do flags+=(-r "$file"); done
+  python3 -m venv "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check "${flags[@]}"
+  cat "$@" >"$folder/installed.txt"
+}
+
+use_python() {
+  install_python .env/python tools/requirements.txt
+  PATH=$PWD/.env/python/bin:$PATH
+}
+
+# Debian's lavapipe has no cooperative matrices, and conda-forge's has.
+use_new_stack() {
+  local prefix=$PWD/.env/vulkan
+  local packages='mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341 spirv-tools=2026.4'
+  [[ -z ${GRAPHC_TEST_NEW_STACK-} ]] || return 0
+  if ! cmp -s "$prefix/installed.txt" <<<"$packages"; then
+    command -v micromamba >/dev/null || return 1
+    say "Installing into .env/vulkan: $packages"
+    rm -rf "$prefix"
+    # shellcheck disable=SC2086
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge $packages || return 1
+    # The manifest names its library without a path, which would find Debian's.
+    sed -i -E "s|\"(libVkLayer_khronos_validation.so)\"|\"$prefix/lib/\1\"|" \
+      "$prefix/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" || return 1
+    echo "$packages" >"$prefix/installed.txt"
+  fi
+  export GRAPHC_TEST_NEW_STACK=$prefix
+}
+
+# configure FOLDER [CMAKE-FLAG...]. A folder that is configured keeps its settings.
+configure() {
+  local folder=$1
+  shift
+  [[ -f $folder/build.ninja ]] && return
+  say "Configuring $folder/"
+  # ccache takes files that use a precompiled header only with these settings.
+  local sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime
+  local launcher="env;CCACHE_SLOPPINESS=$sloppiness;ccache"
+  cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" \
+    -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-22 -DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=lld-22 "$@"
+}
+
+# build FOLDER [TARGET...]
+build() {
+  say "Building in $1/"
+  ninja -j "$(nproc)" -C "$@"
+}
