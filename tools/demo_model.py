@@ -54,7 +54,7 @@ def make_model() -> onnx.ModelProto:
         "zeros": np.zeros(CHANNELS),
         "variance": np.full(CHANNELS, 4.0),
         "blur": np.eye(CHANNELS)[:, :, None, None] * np.full((3, 3), 1 / 9),
-        "votes": np.repeat(np.eye(CLASSES), PHASES, axis=0) * 2,
+        "votes": np.repeat(np.eye(CLASSES), PHASES, axis=0) * 8,
     }
     model = onnx.parser.parse_model(GRAPH)
     for name, value in weights.items():

@@ -77,14 +77,15 @@ void KernelBuilder::launch(const Dim &count, int64_t workgroupSize,
   auto axis = [&](int64_t axis, const Dim &extent) {
     return bind(kernel::WorkgroupIdOp::create(b, axis), extent);
   };
+  int64_t width = std::min<int64_t>(kFoldedGridWidth, target.maxGridWidth);
   Dims grid{count, 1, 1};
   if (count.range().hi > target.maxGridWidth)
-    grid = {min(count, kFoldedGridWidth), ceilDiv(count, kFoldedGridWidth), 1};
+    grid = {min(count, width), ceilDiv(count, width), 1};
   func.setGridAttr(graph::DimsAttr::get(b.getContext(), grid));
   if (count.range().hi == 0)
     return;
   Dim id = axis(0, grid[0]);
-  id = id + axis(1, grid[1]) * kFoldedGridWidth;
+  id = id + axis(1, grid[1]) * width;
   when(andLess(nullptr, id, count), [&] { body(bind(id, count), thread); });
 }
 

@@ -20,8 +20,11 @@ std::string toGlsl(const std::vector<uint32_t> &words) {
 std::string toHlsl(const std::vector<uint32_t> &words) {
   spirv_cross::CompilerHLSL compiler(words);
   auto options = compiler.get_hlsl_options();
-  options.shader_model = 62;
-  options.enable_16bit_types = true;
+  // Only DXC reads the templated loads of model 6.2, so a kernel without
+  // optional capabilities keeps to 5.1.
+  bool plain = compiler.get_declared_capabilities().size() == 1;
+  options.shader_model = plain ? 51 : 62;
+  options.enable_16bit_types = !plain;
   compiler.set_hlsl_options(options);
   return compiler.compile();
 }
