@@ -40,8 +40,6 @@ void refuseForeignFile(llvm::StringRef bytes) {
   auto refuseAs = [](const char *kind) {
     refuse("the file is {}, not an ONNX model", kind);
   };
-  // Tab, line feed and the rest are also protobuf tags, but a model begins with
-  // its version, whose tag is 8.
   llvm::StringRef start = bytes.take_front(256).ltrim(" \r\n");
   for (auto [signature, kind] : signatures)
     if (start.starts_with(signature))

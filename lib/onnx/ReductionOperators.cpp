@@ -17,8 +17,11 @@ Tensor sum(const Tensor &x, Axes axes) {
   return reduce(ReduceKind::Sum, x, axes);
 }
 
+/// Truncating a rounded root or logarithm to an integer could be off by one.
 Tensor asFloat(const Tensor &x) {
-  return isFloat(x.dtype()) ? widen(x) : cast(x, DType::F32);
+  if (!isFloat(x.dtype()))
+    refuse("only floats are supported, not {}", toString(x.dtype()));
+  return widen(x);
 }
 
 Tensor mean(const Tensor &x, Axes axes) {
@@ -112,9 +115,9 @@ Operators reductionOperators() {
       {"CumProd", cumulative<BinaryKind::Mul>, rounds},
       {"CumSum", cumulative<BinaryKind::Add>, rounds},
       {"ReduceL1", reduction<normL1>},
-      {"ReduceL2", reduction<normL2>},
-      {"ReduceLogSum", reduction<logSum>},
-      {"ReduceLogSumExp", reduction<logSumExp>},
+      {"ReduceL2", reduction<normL2>, "Floats only"},
+      {"ReduceLogSum", reduction<logSum>, "Floats only"},
+      {"ReduceLogSumExp", reduction<logSumExp>, "Floats only"},
       {"ReduceMax", reduction<plain<ReduceKind::Max>>},
       {"ReduceMean", reduction<mean>},
       {"ReduceMin", reduction<plain<ReduceKind::Min>>},
