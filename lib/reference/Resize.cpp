@@ -14,7 +14,7 @@ Real scaleOf(ResizeOp op, Real from, Real to) {
 }
 
 /// Where position `i` of `to` lies among the `from` positions of the input.
-/// Each step is rounded to Real, so no expression holds a product and a sum.
+/// With float, each step is rounded as onnxruntime 1.32 rounds it.
 template <typename Real>
 Real coordinateOf(ResizeOp op, Real i, Real from, Real to) {
   Real scale = scaleOf(op, from, to), half = 0.5;
@@ -23,7 +23,7 @@ Real coordinateOf(ResizeOp op, Real i, Real from, Real to) {
     return (i + half) / scale - half;
   case ResizeGrid::HalfPixelSymmetric: {
     Real offset = from / 2 * (1 - to / (scale * from));
-    return offset + (i + half) / scale - half;
+    return Real(offset + (i + 0.5) / scale - 0.5);
   }
   case ResizeGrid::PytorchHalfPixel:
     return to > 1 ? (i + half) / scale - half : 0;
@@ -45,12 +45,15 @@ Real coordinateOf(ResizeOp op, Real i, Real from, Real to) {
 }
 
 /// Rounding makes the coordinate's last bit matter. Between static extents it
-/// is computed in f32. Otherwise it is exact, so a coordinate that misses a
-/// multiple of 1/2 only by the error of the scale is that multiple.
+/// is computed in f32, and within 1e-6 of a half it is that half. Otherwise it
+/// is exact, so a coordinate that misses a multiple of 1/2 only by the error of
+/// the scale is that multiple.
 double nearestCoordinate(ResizeOp op, int64_t i, int64_t from, int64_t to) {
   if (!op.getInput().getType().isDynamicDim(op.getAxis()) &&
-      op.getSize()[0].isConstant())
-    return coordinateOf<float>(op, i, from, to);
+      op.getSize()[0].isConstant()) {
+    double x = coordinateOf<float>(op, i, from, to), half = std::floor(x) + 0.5;
+    return std::fabs(x - half) <= 1e-6 ? half : x;
+  }
   double x = coordinateOf<double>(op, i, from, to), tie = std::round(2 * x) / 2;
   double scaleError = op.getScale().isZero() ? 0x1p-48 : 0x1p-24;
   return std::fabs(x - tie) <= scaleError * (from + 1) ? tie : x;

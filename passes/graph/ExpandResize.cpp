@@ -35,9 +35,16 @@ public:
         scale(op.getScale().convertToDouble()) {}
 
   Value nearest() {
-    // Between static extents, ties must fall as they do in onnxruntime's f32.
-    bool isStatic = from.isConstant() && to.isConstant();
-    auto [below, rest, unit] = isStatic ? roundedCoordinates() : coordinates();
+    // Between static extents, ties fall as they do in onnxruntime 1.32: the
+    // coordinate is an f32, and within 1e-6 of a half it is that half.
+    auto [below, rest, unit] =
+        isStatic() ? roundedCoordinates() : coordinates();
+    if (isStatic()) {
+      Formula half = rest.number(0.5),
+              miss = (rest - half).apply(UnaryKind::Abs);
+      rest =
+          miss.compare(CompareKind::Le, miss.number(1e-6)).select(half, rest);
+    }
     if (op.getMode() == ResizeMode::Floor)
       return gather(op.getInput(), clamp(below));
     Formula goesUp =
@@ -71,6 +78,8 @@ public:
   }
 
 private:
+  bool isStatic() const { return from.isConstant() && to.isConstant(); }
+
   Formula iota(const Dim &size) {
     return {builder, builder.create<IotaOp>(Dims{size})};
   }
@@ -170,7 +179,10 @@ private:
       return centre - 0.5;
     case ResizeGrid::HalfPixelSymmetric: {
       Formula cut = one - m / (s * n);
-      return n / 2 * cut + centre - 0.5;
+      // onnxruntime finishes this one in f64, which only folding may rely on.
+      DType wide = isStatic() ? DType::F64 : DType::F32;
+      Formula offset = (n / 2 * cut).to(wide), shifted = (i + 0.5).to(wide);
+      return (offset + shifted / s.to(wide) - 0.5).to(DType::F32);
     }
     case ResizeGrid::PytorchHalfPixel:
       return isLong.select(centre - 0.5, zero);

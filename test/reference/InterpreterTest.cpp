@@ -8,6 +8,7 @@
 #include <cmath>
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <numeric>
 
 using namespace mlir;
 
@@ -213,6 +214,11 @@ TEST_F(Interpreter, Resize) {
          {8, 48});
   expect("resize linear align_corners %a axis 0 size [3] : {0}", {x},
          {0, 12, 48});
+  // In f32, the only coordinate of 26 -> 1 is just below its true 12.5.
+  Operand ramp{"26xf32", std::vector<double>(26)};
+  std::iota(ramp.values.begin(), ramp.values.end(), 0);
+  expect("resize round_prefer_ceil half_pixel %a axis 0 size [1] : {0}", {ramp},
+         {13});
   // At a half, the cubic's weights are -3/32, 19/32, 19/32 and -3/32.
   expect("resize cubic half_pixel %a axis 0 size [1] : {0}", {x}, {9.75});
   // The widened triangle's are 1/8, 3/8, 3/8 and 1/8.

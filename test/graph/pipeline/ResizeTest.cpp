@@ -43,6 +43,7 @@ INSTANTIATE_TEST_SUITE_P(
 TEST_P(Resize, StaticExtents) {
   addVariants(20, {3, 1, 6, 20, 41});
   addVariants(7, {2, 14, 23});
+  addVariants(26, {1, 46});
   p.finish(results);
   p.expectSameResults(false);
   EXPECT_EQ(p.count<CompareOp>(), 0) << "the tables must fold";
