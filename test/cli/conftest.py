@@ -14,10 +14,10 @@ def net(tmp_path):
 
 @pytest.fixture
 def images():
-    """32 inputs for `net`, whose stripes make their outputs differ."""
+    """32 inputs for `net`, with stripes too faint to saturate its softmax."""
     random = np.random.default_rng(0)
     stripes = np.stack([demo_model.stripes(64, k % 8, k / 7) for k in range(32)])
-    return (0.2 * stripes[:, None] + random.random((32, 3, 64, 64))).astype(np.float32)
+    return (0.04 * stripes[:, None] + random.random((32, 3, 64, 64))).astype(np.float32)
 
 
 @pytest.fixture
