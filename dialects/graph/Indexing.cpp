@@ -258,6 +258,21 @@ HostTensor identityOf(ReduceKind kind, DType dtype) {
   return identity;
 }
 
+std::optional<ReduceKind> reductionOf(ScatterKind kind) {
+  switch (kind) {
+  case ScatterKind::Add:
+    return ReduceKind::Sum;
+  case ScatterKind::Mul:
+    return ReduceKind::Prod;
+  case ScatterKind::Min:
+    return ReduceKind::Min;
+  case ScatterKind::Max:
+    return ReduceKind::Max;
+  default:
+    return std::nullopt;
+  }
+}
+
 BinaryKind combinerOf(ReduceKind kind) {
   return kind == ReduceKind::Min    ? BinaryKind::Min
          : kind == ReduceKind::Max  ? BinaryKind::Max

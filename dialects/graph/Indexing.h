@@ -54,6 +54,8 @@ Position toPosition(GraphBuilder &g, mlir::Value index, const Dim &extent);
 
 /// The scalar that leaves any other unchanged under `kind`.
 HostTensor identityOf(ReduceKind kind, DType dtype);
+/// What a scatter combines its updates by; nothing for `replace`.
+std::optional<ReduceKind> reductionOf(ScatterKind kind);
 /// The function that combines two elements. A mean is a sum here.
 BinaryKind combinerOf(ReduceKind kind);
 

@@ -8,16 +8,17 @@ using namespace graphc::graph;
 namespace graphc::emit {
 
 const Emitter *findEmitter(StringRef name) {
-  for (const Emitter *emitter :
-       {&loopEmitter(), &rowEmitter(), &tiledEmitter()})
+  for (const Emitter *emitter : {&loopEmitter(), &rowEmitter(), &tiledEmitter(),
+                                 &scanEmitter(), &sortEmitter()})
     if (emitter->name() == name)
       return emitter;
   return nullptr;
 }
 
 const Emitter &chooseEmitter(Operation *anchor) {
-  if (rowEmitter().supports(anchor))
-    return rowEmitter();
+  for (const Emitter *emitter : {&rowEmitter(), &scanEmitter(), &sortEmitter()})
+    if (emitter->supports(anchor))
+      return *emitter;
   if (!tiledEmitter().supports(anchor))
     return loopEmitter();
   // Tiles pay by reusing operands, which thin groups and short sums cannot do.
@@ -29,8 +30,8 @@ const Emitter &chooseEmitter(Operation *anchor) {
 }
 
 bool isAnchor(Operation *op) {
-  return isa<MatmulOp, ConvOp, ConvTransposeOp, PoolOp, ReduceOp, ArgReduceOp>(
-      op);
+  return isa<MatmulOp, ConvOp, ConvTransposeOp, PoolOp, ReduceOp, ArgReduceOp,
+             ScanOp, SortOp, MergeRunsOp, SearchOp>(op);
 }
 
 Operation *anchorOf(FusionOp fusion) {

@@ -38,6 +38,11 @@ const Emitter &loopEmitter();
 const Emitter &rowEmitter();
 /// Contractions, in tiles that are staged through shared memory.
 const Emitter &tiledEmitter();
+/// One scan, with the work before and after it.
+const Emitter &scanEmitter();
+/// One ascending sort of i32 or i64 keys, in runs up to `longestSortRun`.
+const Emitter &sortEmitter();
+int64_t longestSortRun(DType keys, const Target &target);
 
 /// Null if there is none of that name.
 const Emitter *findEmitter(llvm::StringRef name);

@@ -114,6 +114,10 @@ Registers Evaluator::apply(Operation *op, ArrayRef<Registers> operands) {
                                  operands[1][i]);
     if (isa<SelectOp>(op))
       return k.select(first, operands[1][i], operands[2][i]);
+    if (auto bitcast = dyn_cast<BitcastOp>(op))
+      return scalar::unpack(k.b, dtypeOf(bitcast.getTo()),
+                            scalar::pack(k.b, dtype, first))
+          .front();
     return scalar::emitCast(k.b, dtype, dtypeOf(cast<CastOp>(op).getResult()),
                             first);
   };
@@ -146,6 +150,10 @@ Registers Evaluator::compute(Value tensor, ArrayRef<Lane> lanes) {
     return computeConcat(concat, lanes);
   if (auto gather = dyn_cast<GatherOp>(op))
     return computeGather(gather, lanes);
+  if (auto search = dyn_cast<SearchOp>(op))
+    return computeSearch(search, lanes);
+  if (auto merge = dyn_cast<MergeRunsOp>(op))
+    return computeMerge(merge, lanes);
   if (auto pool = dyn_cast<PoolOp>(op))
     return computePool(pool, lanes);
   return computeContraction(Contraction::match(op).value(), lanes);

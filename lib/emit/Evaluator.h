@@ -50,6 +50,8 @@ private:
   Registers computeConcat(graph::ConcatOp op, llvm::ArrayRef<Lane> lanes);
   Registers computeGather(graph::GatherOp op, llvm::ArrayRef<Lane> lanes);
   Dim bindPosition(mlir::Value position, DType dtype, const Dim &extent);
+  Registers computeSearch(graph::SearchOp op, llvm::ArrayRef<Lane> lanes);
+  Registers computeMerge(graph::MergeRunsOp op, llvm::ArrayRef<Lane> lanes);
   Registers computePool(graph::PoolOp op, llvm::ArrayRef<Lane> lanes);
   Registers computeContraction(const Contraction &c,
                                llvm::ArrayRef<Lane> lanes);

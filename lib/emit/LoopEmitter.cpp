@@ -53,7 +53,7 @@ class LoopEmitter final : public Emitter {
 public:
   StringLiteral name() const override { return "loop"; }
   bool supports(Operation *anchor) const override {
-    return !anchor || !reducedAxes(anchor);
+    return !anchor || !(reducedAxes(anchor) || isa<ScanOp, SortOp>(anchor));
   }
   std::vector<Config> candidates(FusionOp fusion,
                                  const Target &target) const override;

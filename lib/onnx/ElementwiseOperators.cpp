@@ -103,6 +103,16 @@ Tensor dropout(Node &node) {
   return x;
 }
 
+/// A bool is the byte 0 or 1.
+Tensor bitCast(Node &node) {
+  auto stored = [](DType dtype) {
+    return dtype == DType::Bool ? DType::U8 : dtype;
+  };
+  Tensor x = cast(node.input(0), stored(node.input(0).dtype()));
+  DType to = node.typeAttr("to");
+  return cast({node.builder, node.builder.bitcast(x.value(), stored(to))}, to);
+}
+
 } // namespace
 
 Operators elementwiseOperators() {
@@ -116,6 +126,7 @@ Operators elementwiseOperators() {
       {"Asinh", unaryOp<UnaryKind::Asinh>},
       {"Atan", unaryOp<UnaryKind::Atan>},
       {"Atanh", unaryOp<UnaryKind::Atanh>},
+      {"BitCast", bitCast},
       {"BitShift", bitShift},
       {"BitwiseAnd", binaryOp<BinaryKind::And>},
       {"BitwiseNot", unaryOp<UnaryKind::Not>},

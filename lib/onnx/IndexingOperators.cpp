@@ -1,147 +1,46 @@
 // Gathers and scatters with computed positions, and selection by rank.
-//
-// All are written with gathers: an element of the result looks for its source.
+#include "dialects/graph/Indexing.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Window.h"
 
 namespace graphc::onnx {
 namespace {
 
-/// A scatter compares every position with every update.
-constexpr int64_t kMaxScatterPairs = 1 << 26;
-/// TopK compares every pair of elements along its axis.
-constexpr int64_t kMaxRankedExtent = 1 << 14;
-
-/// `index` as an i32 position in 0 .. extent - 1, counted from the end if
-/// negative.
-Tensor toPosition(const Tensor &index, const Dim &extent) {
-  if (!isSignedInteger(index.dtype()))
-    refuse("indices must be signed integers, but are {}",
-           toString(index.dtype()));
-  Tensor wrapped = where(index < 0, index + numberLike(index, extent), index);
-  return cast(clamp(wrapped, 0, numberLike(index, extent - 1)), DType::I32);
-}
-
-/// Row-major offsets into `shape`, from a position along each of its axes.
-Tensor flatOffsets(GraphBuilder &builder, ArrayRef<Dim> shape,
-                   llvm::function_ref<Tensor(int64_t)> position) {
-  requireLessEqual(builder, product(shape), INT32_MAX,
-                   text("{} has too many elements to index", pretty(shape)));
-  Tensor offsets = scalar(builder, 0, DType::I32);
-  for (auto [axis, extent] : llvm::enumerate(shape))
-    offsets = axis ? offsets * numberLike(offsets, extent) + position(axis)
-                   : position(0);
-  return offsets;
-}
-
-Tensor flattened(const Tensor &x) { return mergeAxes(x, 0, x.rank()); }
-
-/// The offsets that `indices` name along `axis`, each keeping its other
-/// positions.
-Tensor elementOffsets(const Tensor &x, const Tensor &indices, int64_t axis) {
-  if (indices.rank() != x.rank())
-    refuse("the data {} and the indices {} must have the same number of axes",
-           pretty(x.shape()), pretty(indices.shape()));
-  return flatOffsets(x.builder(), x.shape(), [&](int64_t at) {
-    if (at == x.axis(axis))
-      return toPosition(indices, x.dim(at));
-    requireLessEqual(
-        x.builder(), indices.dim(at), x.dim(at),
-        text("the indices {} are larger than the data {} along axis {}",
-             pretty(indices.shape()), pretty(x.shape()), at));
-    return iota(x.builder(), indices.dim(at), x.rank() - 1 - at);
-  });
-}
+using graph::ScatterKind;
 
 Tensor gatherElements(const Tensor &x, const Tensor &indices, int64_t axis) {
-  return gather(flattened(x), elementOffsets(x, indices, axis), 0);
+  return {x.builder(), graph::takeAlongAxis(x.builder(), x.value(),
+                                            indices.value(), x.axis(axis))};
 }
-
-/// The data with its indexed axes merged, and the rows of it that are named.
-struct Rows {
-  Rows(const Tensor &x, const Tensor &indices, int64_t batchAxes) {
-    int64_t depth =
-        fixedExtent(indices.dim(-1), "the last extent of the indices");
-    if (batchAxes < 0 || batchAxes >= indices.rank() ||
-        batchAxes + depth > x.rank())
-      refuse("the indices {} with {} batch axes do not fit the data {}",
-             pretty(indices.shape()), batchAxes, pretty(x.shape()));
-    Dims shape = x.shape(), outer = indices.shape();
-    outer.pop_back();
-    table = mergeAxes(x, 0, batchAxes + depth);
-    shape.truncate(batchAxes + depth);
-    offsets = broadcastTo(
-        flatOffsets(x.builder(), shape,
-                    [&](int64_t axis) {
-                      return axis < batchAxes
-                                 ? iota(x.builder(), shape[axis],
-                                        outer.size() - 1 - axis)
-                                 : toPosition(
-                                       pick(indices, -1, axis - batchAxes),
-                                       shape[axis]);
-                    }),
-        outer);
-  }
-  Tensor table, offsets;
-};
 
 Tensor gatherND(Node &node) {
-  Rows rows(node.input(0), node.input(1), node.intAttr("batch_dims", 0));
-  return gather(rows.table, rows.offsets, 0);
+  return {node.builder, graph::gatherND(node.builder, node.input(0).value(),
+                                        node.input(1).value(),
+                                        node.intAttr("batch_dims", 0))};
 }
 
-/// Combines `updates`, [offsets' axes..., a row's axes...], into rows of
-/// `table`.
-Tensor scatterRows(Node &node, const Tensor &table, const Tensor &offsets,
-                   const Tensor &updates) {
-  Dims row = table.shape();
-  row.erase(row.begin());
-  Tensor values =
-      mergeAxes(withShape(updates, join(offsets.shape(), row), "updates"), 0,
-                offsets.rank());
-  Dim count = values.dim(0);
-  if (count == Dim(0))
-    return table;
-  requireLessEqual(
-      node.builder, table.dim(0) * count, kMaxScatterPairs,
-      text("scattering {} updates over {} positions is not supported: "
-           "their product may be at most {}",
-           count.pretty(), table.dim(0).pretty(), kMaxScatterPairs));
-  Tensor hits = equal(flattened(offsets), iota(node.builder, table.dim(0), 1));
-  auto combined = [&](ReduceKind kind, const Operand &neutral) {
-    return squeeze(
-        reduce(kind, where(withTrailingAxes(hits, row.size()), values, neutral),
-               {1}),
-        {1});
-  };
-  switch (node.choiceAttr("reduction", {"none", "add", "mul", "min", "max"})) {
-  case 1:
-    return table + combined(ReduceKind::Sum, 0);
-  case 2:
-    return table * combined(ReduceKind::Prod, 1);
-  case 3:
-    return minimum(table, combined(ReduceKind::Min, unsqueeze(table, {1})));
-  case 4:
-    return maximum(table, combined(ReduceKind::Max, unsqueeze(table, {1})));
-  }
-  Tensor last = flattened(
-      reduce(ReduceKind::Max, where(hits, iota(node.builder, count), -1), {1}));
-  return where(withTrailingAxes(last >= 0, row.size()), gather(values, last, 0),
-               table);
+ScatterKind scatterKind(Node &node) {
+  using enum ScatterKind;
+  std::array kinds{Replace, Add, Mul, Min, Max};
+  if (node.input(0).dtype() == DType::Bool)
+    kinds = {Replace, Max, Min, Min, Max};
+  return kinds[node.choiceAttr("reduction",
+                               {"none", "add", "mul", "min", "max"})];
 }
 
 Tensor scatterElements(Node &node) {
   Tensor x = node.input(0);
-  Tensor offsets = elementOffsets(x, node.input(1), node.intAttr("axis", 0));
-  return reshape(scatterRows(node, flattened(x), offsets, node.input(2)),
-                 x.shape());
+  return {node.builder,
+          graph::scatterElements(node.builder, scatterKind(node), x.value(),
+                                 node.input(1).value(), node.input(2).value(),
+                                 x.axis(node.intAttr("axis", 0)))};
 }
 
 Tensor scatterND(Node &node) {
-  Tensor x = node.input(0);
-  Rows rows(x, node.input(1), 0);
-  return reshape(scatterRows(node, rows.table, rows.offsets, node.input(2)),
-                 x.shape());
+  return {node.builder,
+          graph::scatterND(node.builder, scatterKind(node),
+                           node.input(0).value(), node.input(1).value(),
+                           node.input(2).value())};
 }
 
 Tensor tensorScatter(Node &node) {
@@ -194,40 +93,20 @@ Tensor maxUnpool(Node &node) {
     refuse("an output_shape other than {} is not supported", pretty(shape));
   Tensor zeros =
       broadcastTo(scalar(node.builder, 0, x.dtype()), {product(shape)});
-  return reshape(
-      scatterRows(node, zeros, toPosition(node.input(1), product(shape)), x),
-      shape);
+  Tensor indices = withShape(node.input(1), x.shape(), "I");
+  return reshape(createOfKind<graph::ScatterOp>(ScatterKind::Replace, zeros,
+                                                indices.value(), x.value(), 0),
+                 shape);
 }
 
-/// An element's place in the order is the number of those that come before it.
 Tensor topK(Node &node) {
-  int64_t axis = node.intAttr("axis", -1);
-  Tensor x = moveAxis(node.input(0), axis, -1);
-  Dim extent = x.dim(-1),
-      k = node.hasAttr("k") ? node.intAttr("k") : node.dimInput(1);
-  std::string range =
-      text("k is {}, but must be from 0 to {}", k.pretty(), extent.pretty());
-  requireLessEqual(node.builder, 0, k, range);
-  requireLessEqual(node.builder, k, extent, range);
-  requireLessEqual(node.builder, extent, kMaxRankedExtent,
-                   text("an axis of more than {} elements is not supported",
-                        kMaxRankedExtent));
-  auto precedes = [&](Tensor a, Tensor b) {
-    if (!node.intAttr("largest", 1))
-      std::swap(a, b);
-    return (a > b) | (isNaN(a) & equal(b, b));
-  };
-  Tensor own = unsqueeze(x, {-1}), other = unsqueeze(x, {-2});
-  Tensor positions = iota(node.builder, extent);
-  Tensor before =
-      where(positions < unsqueeze(positions, {1}),
-            unary(UnaryKind::Not, precedes(own, other)), precedes(other, own));
-  Tensor places =
-      moveAxis(reduce(ReduceKind::Sum, cast(before, DType::I32), {-1}), -1, -2);
-  Tensor chosen = where(equal(places, iota(node.builder, k, 1)), positions, 0);
-  chosen = squeeze(reduce(ReduceKind::Max, chosen, {-1}), {-1});
-  node.setOutput(1, cast(moveAxis(chosen, -1, axis), DType::I64));
-  return moveAxis(gatherElements(x, chosen, -1), -1, axis);
+  Tensor x = node.input(0);
+  graph::TopK top =
+      graph::topK(node.builder, x.value(), x.axis(node.intAttr("axis", -1)),
+                  node.hasAttr("k") ? node.intAttr("k") : node.dimInput(1),
+                  node.intAttr("largest", 1));
+  node.setOutput(1, cast({node.builder, top.positions}, DType::I64));
+  return {node.builder, top.values};
 }
 
 /// Sums, along one axis at a time, the taps that fall on each position.
@@ -301,8 +180,7 @@ Tensor softmaxCrossEntropy(Node &node) {
 
 Operators indexingOperators() {
   const char *clamped = "An index out of range is clamped";
-  const char *pairs = "Takes time in proportion to positions times updates, "
-                      "which may be at most 2^26";
+  const char *dropped = "An index out of range is dropped";
   return {
       {"Col2Im", col2Im},
       {"GatherElements",
@@ -312,21 +190,18 @@ Operators indexingOperators() {
        },
        clamped},
       {"GatherND", gatherND, clamped},
-      {"MaxUnpool", maxUnpool,
-       "As ScatterElements; `output_shape` only where it changes nothing"},
+      {"MaxUnpool", maxUnpool, "`output_shape` only where it changes nothing"},
       {"NegativeLogLikelihoodLoss",
        [](Node &node) {
          return negativeLogLikelihood(node, node.inputOfRank(0, 2, INT64_MAX));
        }},
       {"ReverseSequence", reverseSequence},
-      {"Scatter", scatterElements, pairs},
-      {"ScatterElements", scatterElements, pairs},
-      {"ScatterND", scatterND, pairs},
+      {"Scatter", scatterElements, dropped},
+      {"ScatterElements", scatterElements, dropped},
+      {"ScatterND", scatterND, dropped},
       {"SoftmaxCrossEntropyLoss", softmaxCrossEntropy},
       {"TensorScatter", tensorScatter},
-      {"TopK", topK,
-       "Takes time in proportion to the square of the axis, which may have at "
-       "most 16,384 elements"},
+      {"TopK", topK, "Sorts the whole axis; NaN is the largest value"},
   };
 }
 

@@ -1,4 +1,5 @@
 // Reductions and running totals.
+#include "dialects/graph/Indexing.h"
 #include "lib/onnx/Operators.h"
 
 #include <cmath>
@@ -83,37 +84,23 @@ Tensor argReduction(Node &node) {
   return node.intAttr("keepdims", 1) ? y : squeeze(y, {axis});
 }
 
-/// Each round combines a position with the one twice as far back as before.
-template <BinaryKind kind>
+template <ReduceKind kind>
 Tensor cumulative(Node &node) {
-  Tensor x = widen(node.input(0));
-  int64_t axis = x.axis(node.intInput(1));
-  Dim extent = x.dim(axis);
-  bool reverse = node.intAttr("reverse", 0);
-  auto shifted = [&](int64_t distance) {
-    Tensor padded = padAxis(x, axis, reverse ? 0 : distance,
-                            reverse ? distance : 0, kind == BinaryKind::Mul);
-    return slice(padded, axis, reverse ? distance : 0, extent);
-  };
-  if (node.intAttr("exclusive", 0))
-    x = shifted(1);
-  int64_t longest = std::min<int64_t>(extent.range().hi, 1 << 24);
-  requireLessEqual(node.builder, extent, longest,
-                   text("axis {} may have at most {} elements", axis, longest));
-  for (int64_t distance = 1; distance < longest; distance *= 2)
-    x = binary(kind, x, shifted(distance));
-  return cast(x, node.input(0).dtype());
+  Tensor x = node.input(0);
+  return {node.builder, graph::cumulate(node.builder, kind, x.value(),
+                                        x.axis(node.intInput(1)),
+                                        node.intAttr("exclusive", 0),
+                                        node.intAttr("reverse", 0))};
 }
 
 } // namespace
 
 Operators reductionOperators() {
-  const char *rounds = "One step for each doubling of the axis";
   return {
       {"ArgMax", argReduction<ReduceKind::Max>},
       {"ArgMin", argReduction<ReduceKind::Min>},
-      {"CumProd", cumulative<BinaryKind::Mul>, rounds},
-      {"CumSum", cumulative<BinaryKind::Add>, rounds},
+      {"CumProd", cumulative<ReduceKind::Prod>},
+      {"CumSum", cumulative<ReduceKind::Sum>},
       {"ReduceL1", reduction<normL1>},
       {"ReduceL2", reduction<normL2>, "Floats only"},
       {"ReduceLogSum", reduction<logSum>, "Floats only"},

@@ -120,12 +120,7 @@ Tensor scalar(GraphBuilder &builder, double value, DType dtype) {
 }
 
 Tensor scalarOf(GraphBuilder &builder, const Dim &value, DType dtype) {
-  if (!value.isConstant())
-    return cast({builder, builder.create<graph::ExtentOp>(ArrayRef(value))},
-                dtype);
-  HostTensor number(dtype, {});
-  number.setInteger(0, value.value());
-  return constant(builder, number);
+  return {builder, builder.integer(value, dtype)};
 }
 
 Tensor numberLike(const Tensor &like, const Dim &value) {
@@ -148,8 +143,7 @@ Tensor vectorOf(GraphBuilder &builder, ArrayRef<Dim> values, DType dtype) {
 Tensor iota(GraphBuilder &builder, const Dim &size, int64_t trailing) {
   if (size.range().lo > INT32_MAX)
     refuse("an axis of {} elements is too large to index", size.pretty());
-  return withTrailingAxes(
-      {builder, builder.create<graph::IotaOp>(ArrayRef(size))}, trailing);
+  return {builder, builder.iota(size, trailing)};
 }
 
 //===- Elementwise --------------------------------------------------------===//

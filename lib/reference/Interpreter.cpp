@@ -100,6 +100,10 @@ Expected<HostTensor> compute(Operation *any, ArrayRef<HostTensor> in,
       .Case([&](CompareOp op) { return compare(op.getKind(), in[0], in[1]); })
       .Case([&](SelectOp) { return select(in[0], in[1], in[2]); })
       .Case([&](CastOp op) { return convert(in[0], dtypeOf(op.getTo())); })
+      .Case([&](BitcastOp op) {
+        return HostTensor(dtypeOf(op.getTo()), shape, in[0].data(),
+                          std::make_shared<HostTensor>(in[0]));
+      })
       .Case([&](ReshapeOp) -> Result {
         if (in[0].elementCount() != countOf(shape))
           return makeError("cannot reshape {} to {}",
@@ -119,6 +123,22 @@ Expected<HostTensor> compute(Operation *any, ArrayRef<HostTensor> in,
       .Case([&](GatherOp op) {
         return gather(in[0], loadAll<int64_t>(in[1]), op.getAxis())
             .reshaped(shape);
+      })
+      .Case([&](ScatterOp op) {
+        return scatter(op.getKind(), in[0], loadAll<int64_t>(in[1]), in[2],
+                       op.getAxis());
+      })
+      .Case([&](SortOp op) {
+        return sort(in[0], op.getAxis(), op.getDescending(), op.getRun());
+      })
+      .Case([&](MergeRunsOp op) {
+        return mergeRuns(in[0], in[1], op.getAxis(), op.getRun());
+      })
+      .Case([&](SearchOp) { return search(in[0], in[1]); })
+      .Case([&](ScanOp op) {
+        return scan(op.getKind(), in[0],
+                    loadAll<int64_t>(op.getSegments() ? in[1] : HostTensor()),
+                    op.getAxis());
       })
       .Case([&](ReduceOp op) {
         return reduce(op.getKind(), in[0], op.getAxes(), shape);

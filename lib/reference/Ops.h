@@ -15,6 +15,10 @@ struct AroundAxis {
   AroundAxis(Ints shape, int64_t axis)
       : outer(countOf(shape.take_front(axis))), extent(shape[axis]),
         inner(countOf(shape.drop_front(axis + 1))) {}
+  /// Where `position` lies in one of the `outer * inner` rows along the axis.
+  int64_t offset(int64_t row, int64_t position) const {
+    return (row / inner * extent + position) * inner + row % inner;
+  }
   int64_t outer, extent, inner;
 };
 
@@ -48,6 +52,13 @@ HostTensor concat(llvm::ArrayRef<HostTensor> inputs, int64_t axis, Ints shape);
 /// The result keeps the input's rank: `axis` runs over all of `indices`.
 HostTensor gather(const HostTensor &input, Ints indices, int64_t axis);
 
+// Order.cpp
+HostTensor sort(const HostTensor &input, int64_t axis, bool descending,
+                int64_t run);
+HostTensor mergeRuns(const HostTensor &keys, const HostTensor &order,
+                     int64_t axis, int64_t run);
+HostTensor search(const HostTensor &sorted, const HostTensor &values);
+
 /// Where the taps of a pool or a convolution fall.
 struct Window {
   Ints strides, dilations, low, high;
@@ -61,6 +72,11 @@ HostTensor reduce(graph::ReduceKind kind, const HostTensor &input, Ints axes,
                   Ints shape);
 HostTensor argReduce(graph::ReduceKind kind, const HostTensor &input,
                      int64_t axis, bool last, Ints shape);
+/// `segments` may be empty.
+HostTensor scan(graph::ReduceKind kind, const HostTensor &input, Ints segments,
+                int64_t axis);
+HostTensor scatter(graph::ScatterKind kind, const HostTensor &input,
+                   Ints indices, const HostTensor &updates, int64_t axis);
 HostTensor pool(graph::PoolKind kind, const HostTensor &input, Ints taps,
                 const Window &window, Ints shape);
 HostTensor softmax(const HostTensor &input, Ints axes, bool log);

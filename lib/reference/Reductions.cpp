@@ -1,4 +1,6 @@
-// Reductions, pools, and the composites that are built on statistics.
+// Reductions, scans, scatters, pools, and the composites that are built on
+// statistics.
+#include "dialects/graph/Indexing.h"
 #include "lib/reference/Elements.h"
 #include "lib/reference/Ops.h"
 
@@ -121,6 +123,43 @@ HostTensor argReduce(ReduceKind kind, const HostTensor &input, int64_t axis,
           winners[row] = i;
       }
     return storeAll(DType::I64, shape, winners);
+  });
+}
+
+HostTensor scan(ReduceKind kind, const HostTensor &input, Ints segments,
+                int64_t axis) {
+  AroundAxis around(input.shape(), axis);
+  return withMath(input.dtype(), [&]<typename Math>(Math math) {
+    auto values = loadAll<typename Math::Number>(input);
+    for (int64_t row : llvm::seq(around.outer * around.inner))
+      for (int64_t i = 1; i < around.extent; ++i) {
+        int64_t here = around.offset(row, i), before = here - around.inner;
+        if (segments.empty() || segments[before] == segments[here])
+          values[here] = combineAll(math, kind, {values[before], values[here]});
+      }
+    return storeAll(input.dtype(), input.shape(), values);
+  });
+}
+
+HostTensor scatter(ScatterKind kind, const HostTensor &input, Ints indices,
+                   const HostTensor &updates, int64_t axis) {
+  AroundAxis to(input.shape(), axis), from = to;
+  from.extent = indices.size();
+  std::optional<ReduceKind> reduction = reductionOf(kind);
+  return withMath(input.dtype(), [&]<typename Math>(Math math) {
+    auto values = loadAll<typename Math::Number>(input);
+    auto news = loadAll<typename Math::Number>(updates);
+    for (auto [i, index] : llvm::enumerate(indices)) {
+      if (index < -to.extent || index >= to.extent)
+        continue;
+      for (int64_t row : llvm::seq(to.outer * to.inner)) {
+        auto &value = values[to.offset(row, llvm::mod(index, to.extent))];
+        auto update = news[from.offset(row, i)];
+        value =
+            reduction ? combineAll(math, *reduction, {value, update}) : update;
+      }
+    }
+    return storeAll(input.dtype(), input.shape(), values);
   });
 }
 

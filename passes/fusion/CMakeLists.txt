@@ -1,1 +1,1 @@
-graphc_library(GraphcFusionPasses MLIR LINKS GraphcEmit MLIRAnalysis MLIRPass)
+graphc_library(GraphcFusionPasses MLIR LINKS GraphcEmit GraphcGraphPasses MLIRAnalysis MLIRPass)

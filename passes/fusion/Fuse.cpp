@@ -40,7 +40,7 @@ struct FusePass : PassWrapper<FusePass, OperationPass<func::FuncOp>> {
       if (isOpTriviallyDead(&op))
         op.erase();
     for (Operation &op : program) {
-      if (op.hasTrait<Composite>()) {
+      if (op.hasTrait<Composite>() || isa<ScatterOp>(op)) {
         emitError(op.getLoc())
             << op.getName() << " must be expanded before fusion";
         return signalPassFailure();

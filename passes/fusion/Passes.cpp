@@ -4,10 +4,14 @@
 
 void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
   pm.addNestedPass<mlir::func::FuncOp>(createSplitReductionsPass());
+  pm.addNestedPass<mlir::func::FuncOp>(createSplitScansPass());
+  pm.addNestedPass<mlir::func::FuncOp>(createLowerSortsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createFusePass(fuse));
 }
 
 void graphc::registerFusionPasses() {
   mlir::registerPass([] { return createSplitReductionsPass(); });
+  mlir::registerPass(createSplitScansPass);
+  mlir::registerPass(createLowerSortsPass);
   mlir::registerPass([] { return createFusePass(); });
 }

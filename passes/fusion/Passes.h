@@ -9,6 +9,12 @@ namespace graphc {
 /// enough results to fill the device.
 std::unique_ptr<mlir::Pass> createSplitReductionsPass();
 
+/// Scans a long axis in parts, and then carries each part's total to the next.
+std::unique_ptr<mlir::Pass> createSplitScansPass();
+
+/// Rewrites each sort into stages that have kernels.
+std::unique_ptr<mlir::Pass> createLowerSortsPass();
+
 /// Moves every computing op into a `graph.fusion`. Without `merge`, each gets
 /// a fusion of its own, joined only by broadcasts and views of constants.
 std::unique_ptr<mlir::Pass> createFusePass(bool merge = true);

@@ -67,6 +67,11 @@ Read readByAnchor(OpOperand &use, size_t group) {
       read.weight *= double(window);
       read.repeats |= window > stride;
     }
+  } else if (isa<MergeRunsOp, SearchOp>(anchor) &&
+             use.getOperandNumber() == 0) {
+    // Each step of a binary search reads it.
+    read.weight = 2 * std::log2(emit::maxElements(use.get()) + 1);
+    read.repeats = true;
   } else {
     read.path = 0;
   }

@@ -70,7 +70,8 @@ bool makesWholeNumbers(Operation *op) {
   if (auto unary = dyn_cast<UnaryOp>(op))
     return llvm::is_contained({Floor, Ceil, Round, Trunc}, unary.getKind());
   auto cast = dyn_cast<CastOp>(op);
-  return cast && isInteger(dtypeOf(cast.getTo()));
+  return isa<BitcastOp, SortOp>(op) ||
+         (cast && isInteger(dtypeOf(cast.getTo())));
 }
 
 class Analysis {

@@ -19,7 +19,7 @@ void permuteAttributes(const LayoutChange &change, ArrayRef<Dim> shape) {
   llvm::TypeSwitch<Operation *>(change.op)
       .Case<ConvOp, ConvTransposeOp>([](auto op) { op.setChannelsLast(true); })
       .Case<ReshapeOp, BroadcastOp>([&](auto op) { op.setShape(shape); })
-      .Case<ConcatOp, GatherOp, ArgReduceOp, ResizeOp>(
+      .Case<ConcatOp, GatherOp, ArgReduceOp, ResizeOp, ScanOp, SortOp>(
           [&](auto op) { op.setAxis(stored[op.getAxis()]); })
       .Case<ReduceOp, SoftmaxOp, NormalizeOp>([&](auto op) {
         Permutation axes = permute(stored, op.getAxes());

@@ -1,5 +1,6 @@
 // Writes each composite as the primitives that it stands for.
 #include "passes/graph/ExpandResize.h"
+#include "passes/graph/ExpandScatter.h"
 #include "passes/graph/Formula.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
@@ -53,7 +54,7 @@ struct ExpandComposites : FunctionPass<ExpandComposites> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExpandComposites)
   StringRef getArgument() const override { return "expand-composites"; }
   StringRef getDescription() const override {
-    return "Write softmax, normalize, gelu and resize as primitives";
+    return "Write softmax, normalize, gelu, resize and scatter as primitives";
   }
 
   void runOnOperation() override {
@@ -62,6 +63,7 @@ struct ExpandComposites : FunctionPass<ExpandComposites> {
     rules.add(expandNormalize);
     rules.add(expandGelu);
     rules.add(expandResize);
+    rules.add(expandScatter);
     rules.apply(getOperation());
   }
 };

@@ -172,7 +172,8 @@ private:
         .Case<SliceOp, PadOp, ReduceOp, ArgReduceOp, PoolOp>(
             [&](auto op) { return follow(op.getInput()); })
         .Default([&](Operation *op) {
-          bool carries = isa<ConcatOp>(op) || op->hasTrait<Elementwise>() ||
+          bool carries = isa<ConcatOp, ScanOp, SortOp>(op) ||
+                         op->hasTrait<Elementwise>() ||
                          op->hasTrait<Composite>();
           return carries ? follow(op->getOperands()) : Choice();
         });
