@@ -16,6 +16,7 @@ import harness
 NUMPY_TYPES = {
     "f16": np.float16, "f32": np.float32, "f64": np.float64, "i1": np.bool_, "i8": np.int8,
     "i16": np.int16, "i32": np.int32, "i64": np.int64, "ui8": np.uint8, "ui32": np.uint32,
+    "ui16": np.uint16, "ui64": np.uint64,
 }  # fmt: skip
 
 
@@ -149,6 +150,9 @@ class Program:
     def cast(self, x, dtype):
         return self.op(f"cast {x.name} to {dtype}", [x], x.shape, dtype)
 
+    def bitcast(self, x, dtype):
+        return self.op(f"bitcast {x.name} to {dtype}", [x], x.shape, dtype)
+
     def reshape(self, x, shape):
         return self.op(f"reshape {x.name} {listed(shape)}", [x], shape)
 
@@ -179,6 +183,19 @@ class Program:
     def gather(self, x, indices, axis):
         shape = x.shape[:axis] + indices.shape + x.shape[axis + 1 :]
         return self.op(f"gather {names([x, indices])} axis {axis}", [x, indices], shape)
+
+    def scatter(self, kind, x, indices, updates, axis):
+        operands = [x, indices, updates]
+        return self.op(f"scatter {kind} {names(operands)} axis {axis}", operands, x.shape)
+
+    def sort(self, x, axis, descending=False):
+        return self.op(
+            f"sort {x.name} axis {axis}" + " {descending}" * descending, [x], x.shape, "i32"
+        )
+
+    def scan(self, kind, x, axis, *segments):
+        operands = [x, *segments]
+        return self.op(f"scan {kind} {names(operands)} axis {axis}", operands, x.shape)
 
     def reduce(self, kind, x, axes):
         shape = [1 if axis in axes else n for axis, n in enumerate(x.shape)]

@@ -136,9 +136,10 @@ Expected<HostTensor> compute(Operation *any, ArrayRef<HostTensor> in,
       })
       .Case([&](SearchOp) { return search(in[0], in[1]); })
       .Case([&](ScanOp op) {
-        return scan(op.getKind(), in[0],
-                    loadAll<int64_t>(op.getSegments() ? in[1] : HostTensor()),
-                    op.getAxis());
+        std::vector<int64_t> segments;
+        if (op.getSegments())
+          segments = loadAll<int64_t>(in[1]);
+        return scan(op.getKind(), in[0], segments, op.getAxis());
       })
       .Case([&](ReduceOp op) {
         return reduce(op.getKind(), in[0], op.getAxes(), shape);

@@ -16,17 +16,18 @@ HostTensor sortRuns(const HostTensor &input, std::vector<int64_t> order,
       auto precedes = [&](int64_t i, int64_t j) {
         auto a = keys[around.offset(number, i)];
         auto b = keys[around.offset(number, j)];
-        if (math.isNan(a) || math.isNan(b))
-          return !math.isNan(a);
-        return descending ? math.less(b, a) : math.less(a, b);
+        if (math.isNan(a) != math.isNan(b))
+          return math.isNan(b);
+        if (math.isNan(a) || a == b)
+          return i < j;
+        return math.less(a, b) != descending;
       };
       for (auto [i, position] : llvm::enumerate(row))
         position = std::clamp<int64_t>(order[around.offset(number, i)], 0,
                                        around.extent - 1);
       for (int64_t start = 0; start < around.extent; start += run)
-        std::stable_sort(row.begin() + start,
-                         row.begin() + std::min(start + run, around.extent),
-                         precedes);
+        std::sort(row.begin() + start,
+                  row.begin() + std::min(start + run, around.extent), precedes);
       for (auto [i, position] : llvm::enumerate(row))
         order[around.offset(number, i)] = position;
     }

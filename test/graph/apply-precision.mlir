@@ -78,3 +78,19 @@ func.func @contractions_that_keep_their_type(%x: !m, %d: tensor<2x2xf64>) {
   %e = graph.matmul %d, %d : tensor<2x2xf64>, tensor<2x2xf64>
   return
 }
+
+// CHECK-LABEL: func @scans_and_what_leads_to_bits_or_an_order_are_f32(
+// CHECK: graph.scan sum {{.*}}xf32>
+// CHECK-NEXT: graph.unary tanh {{.*}}xf32>
+// CHECK-NEXT: graph.bitcast {{.*}}xf32>
+// CHECK-NEXT: graph.unary sigmoid {{.*}}xf32>
+// CHECK-NEXT: graph.sort {{.*}}xf32>
+func.func @scans_and_what_leads_to_bits_or_an_order_are_f32(%x: !m) {
+  %y = graph.matmul %x, %x : !m, !m
+  %sums = graph.scan sum %y axis 0 : !m
+  %t = graph.unary tanh %y : !m
+  %bits = graph.bitcast %t to i32 : !m
+  %s = graph.unary sigmoid %y : !m
+  %order = graph.sort %s axis 0 : !m
+  return
+}

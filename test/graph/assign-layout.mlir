@@ -65,3 +65,25 @@ func.func @without_a_convolution_nothing_changes(%x: tensor<2x3xf32>) -> tensor<
   %b = graph.unary neg %a : tensor<3x2xf32>
   return %b : tensor<3x2xf32>
 }
+
+// CHECK-LABEL: func @scans_and_sorts_carry_the_layout(
+// CHECK: graph.conv
+// CHECK-NEXT: graph.scan sum {{.*}} axis 2 : tensor<2x5x6xf32>
+// CHECK-NEXT: graph.sort {{.*}} axis 1 : tensor<2x5x6xf32>
+// CHECK-NEXT: graph.transpose
+func.func @scans_and_sorts_carry_the_layout(%x: !x, %w: !w) -> tensor<2x6x5xi32> {
+  %y = graph.conv %x, %w strides [1] dilations [1] low [0] high [0] : !x, !w
+  %a = graph.scan sum %y axis 1 : !x
+  %b = graph.sort %a axis 2 : !x
+  return %b : tensor<2x6x5xi32>
+}
+
+// CHECK-LABEL: func @a_scatter_gets_the_order_of_the_program(
+// CHECK: %[[Y:.+]] = graph.conv
+// CHECK-NEXT: %[[T:.+]] = graph.transpose %[[Y]] [0, 2, 1]
+// CHECK-NEXT: graph.scatter add %[[T]], %arg2, %[[T]] axis 1
+func.func @a_scatter_gets_the_order_of_the_program(%x: !x, %w: !w, %i: tensor<6xi32>) -> !x {
+  %y = graph.conv %x, %w strides [1] dilations [1] low [0] high [0] : !x, !w
+  %a = graph.scatter add %y, %i, %y axis 1 : !x, tensor<6xi32>, !x
+  return %a : !x
+}

@@ -470,3 +470,67 @@ func.func @f(%a: tensor<2xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @f(%a: tensor<2xf32>) {
+  // expected-error @below {{cannot read the bits of f32 as i16}}
+  %r = graph.bitcast %a to i16 : tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xi8>) {
+  // expected-error @below {{cannot read the bits of i8 as bool}}
+  %r = graph.bitcast %a to i1 : tensor<2xi8>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xf32>) {
+  // expected-error @below {{a scan takes sum, prod, min or max, not mean}}
+  %r = graph.scan mean %a axis 0 : tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xf32>) {
+  // expected-error @below {{segments must be i32, not f32}}
+  %r = graph.scan sum %a, %a axis 0 : tensor<2xf32>, tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xf32>) {
+  // expected-error @below {{cannot sort in runs of -1}}
+  %r = graph.sort %a axis 0 {run = -1} : tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xi32>) {
+  // expected-error @below {{cannot sort in runs of 0}}
+  %r = graph.merge_runs %a, %a axis 0 run 0 : tensor<2xi32>, tensor<2xi32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x2xi32>) {
+  // expected-error @below {{only a vector can be searched, not [2, 2]}}
+  %r = graph.search %a, %a : tensor<2x2xi32>, tensor<2x2xi32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<5x3xf32>, %i: tensor<2xi32>) {
+  // expected-error @below {{cannot scatter [5, 3] into axis 0 of [5, 3]: for the indices [2], the updates must be [2, 3]}}
+  %r = graph.scatter add %a, %i, %a axis 0 : tensor<5x3xf32>, tensor<2xi32>, tensor<5x3xf32>
+  return
+}
