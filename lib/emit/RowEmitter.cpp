@@ -73,7 +73,7 @@ public:
 
 private:
   using Visit = function_ref<Registers(Epilogue &, const Lanes &, Registers)>;
-  Registers walk(Registers carried, Visit visit);
+  Registers walk(Operation *reader, Registers carried, Visit visit);
   void emitReduction(Operation *op);
   void mergeAcrossThreads(const Reducer &reducer,
                           MutableArrayRef<Registers> states);
@@ -121,7 +121,8 @@ void RowKernel::emit() {
         if (llvm::all_of(resultsOf(evaluator.fusion),
                          [&](Value result) { return rowLevel.follow(result); }))
           return;
-        walk({}, [&](Epilogue &full, const Lanes &, Registers none) {
+        Operation *yield = evaluator.fusion.getBody().front().getTerminator();
+        walk(yield, {}, [&](Epilogue &full, const Lanes &, Registers none) {
           full.storeResults(active);
           return none;
         });
@@ -130,7 +131,7 @@ void RowKernel::emit() {
 
 /// Visits this thread's part of its rows, a batch at a time. Lane `i` of a
 /// batch belongs to the row `i % rowsHeld`.
-Registers RowKernel::walk(Registers carried, Visit visit) {
+Registers RowKernel::walk(Operation *reader, Registers carried, Visit visit) {
   Dim chunks = floorDiv(product(rows.reduced), chunkSize);
   Dim steps = ceilDiv(chunks, rowThreads);
   int64_t most = steps.range().hi;
@@ -140,11 +141,13 @@ Registers RowKernel::walk(Registers carried, Visit visit) {
   // Very long rows take larger batches, to stay inside the bound on loops.
   int64_t unroll = isShort ? most : most > 32768 ? kMaxHeld / vector : 4;
 
-  // Broadcasts of what is known of the rows so far.
+  // Broadcasts of what is known of the rows so far. One after `reader` may
+  // also depend on a reduction that is still to come.
   SmallVector<std::pair<Value, const Held *>> spread;
   for (auto op : evaluator.fusion.getBody().getOps<BroadcastOp>())
-    if (const Held *known = rowLevel.follow(op.getInput()))
-      spread.emplace_back(op.getResult(), known);
+    if (op->isBeforeInBlock(reader))
+      if (const Held *known = rowLevel.follow(op.getInput()))
+        spread.emplace_back(op.getResult(), known);
 
   auto visitBatch = [&](const Dim &step, Registers values) {
     Lanes lanes;
@@ -183,7 +186,7 @@ void RowKernel::emitReduction(Operation *op) {
 
   // Each lane of a vector has a state of its own, so sums do not wait in line.
   Registers partial =
-      walk(start, [&](Epilogue &full, const Lanes &lanes, Registers all) {
+      walk(op, start, [&](Epilogue &full, const Lanes &lanes, Registers all) {
         const Held *known = full.follow(input);
         Registers elements =
             known ? known->values : evaluator.evaluate(input, lanes);

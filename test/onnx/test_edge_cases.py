@@ -191,6 +191,14 @@ def test_reductions_after_transposes(backend):
     batch.check(backend)
 
 
+def test_two_reductions_combined_and_then_broadcast(backend):
+    batch = Batch()
+    x = batch.input((3, 37))
+    spread = batch.op("Sub", batch.op("ReduceMax", x, [1]), batch.op("ReduceMin", x, [1]))
+    batch.case("Div", x, spread)
+    batch.check(backend)
+
+
 def test_long_reductions(backend):
     batch = Batch()
     values = np.ones((2, 200_003), np.float32)
