@@ -1,6 +1,6 @@
 """The node cases of the installed onnx package: each passes or is an expected refusal.
 
-A fixed sample runs by default, and all of them with GRAPHC_TEST_FULL=1.
+A fixed sample runs by default, and all of them with GRAPHC_TEST_FULL=true.
 """
 
 import fnmatch
@@ -110,7 +110,7 @@ def test_every_listed_pattern_names_a_case():
 
 
 def test_node_cases(backend, tmp_path):
-    step = 1 if os.environ.get("GRAPHC_TEST_FULL") else SAMPLING[backend.name]
+    step = 1 if os.environ.get("GRAPHC_TEST_FULL") == "true" else SAMPLING[backend.name]
     problems = []
     for name in NAMES:
         if zlib.crc32(name.encode()) % step == 0:
