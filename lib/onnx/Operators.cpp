@@ -86,7 +86,7 @@ void checkOperators(const ModelProto &model) {
 std::string describeOperators() {
   std::string page = text(R"(# ONNX operators
 
-<!-- Generated from the tables in lib/onnx: see "Adding an operator" below. -->
+<!-- Generated from the tables in lib/onnx: see extending.md. -->
 
 graphc reads opsets {} to {}, each with its own semantics, and the {} operators below. A model with any other
 operator is refused with a list of them all. Local functions are inlined, and external data is mapped from the
@@ -113,11 +113,7 @@ A *fixed* extent is one that is not symbolic.
   for (const auto &[name, row] : table())
     page += text("| {} | {} |\n", name, row.note);
   return page + R"(
-## Adding an operator
-
-Write a function from a `Node` to its first output in the file of its family, such as `lib/onnx/ReductionOperators.cpp`,
-with the expressions of `lib/onnx/Tensor.h`, and add a row to the table at the end of that file. Then remove its cases
-from `test/onnx/refusals.txt`, and write this page again with `build/bin/graphc-operators > docs/operators.md`.
+[Extending graphc](extending.md) says how to add an operator.
 )";
 }
 

@@ -135,6 +135,12 @@ def test_scans(backend, tmp_path):
     add_scan(p, "sum", (3, 0), "f32", 1)
     add_scan(p, "sum", (0, 3), "f32", 1)
     add_segmented_sum(p, (3, 1500), 1, restarts=0.02)
+    if backend.target != "portable":
+        add_scan(p, "sum", (3, 70), "f64", 1)
+    # Sums of more than 256 ones would stall if they were kept in bf16.
+    ones = p.input((600,), "f32", lambda _, shape: np.ones(shape))
+    last = p.slice(p.scan("sum", p.cast(ones, "bf16"), 0), [599], [1], [1])
+    p.expect(p.cast(last, "f32"), lambda x: x.sum(keepdims=True), ones)
     p.verify(backend, tmp_path)
 
 
@@ -238,6 +244,8 @@ def test_scatters(backend, tmp_path):
     add_scatter(p, "min", (10,), "f32", 0, (15,))
     add_scatter(p, "max", (10, 3), "i1", 0, (15,))
     add_scatter(p, "add", (0, 2), "f32", 0, (15,))
+    if backend.target != "portable":
+        add_scatter(p, "add", (10, 2), "f64", 0, (15,))
     p.verify(backend, tmp_path)
 
 
