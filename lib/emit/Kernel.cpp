@@ -91,7 +91,11 @@ LogicalResult checkLimits(FusionOp fusion, const Target &target) {
 OwningOpRef<kernel::FuncOp> generateKernel(FusionOp fusion, StringRef name,
                                            const Target &target) {
   const Emitter *emitter = findEmitter(fusion.getEmitter());
-  if (!emitter || !emitter->supports(anchorOf(fusion))) {
+  // A scan or a sort takes the whole workgroup, so nothing can pull from it.
+  bool pullsRows = llvm::any_of(fusion.getBody().front(), [&](Operation &op) {
+    return isa<ScanOp, SortOp>(op) && &op != anchorOf(fusion);
+  });
+  if (!emitter || !emitter->supports(anchorOf(fusion)) || pullsRows) {
     emitError(fusion.getLoc()) << "no emitter named \"" << fusion.getEmitter()
                                << "\" can generate this fusion";
     return nullptr;
@@ -118,6 +122,15 @@ OwningOpRef<kernel::FuncOp> generateKernel(FusionOp fusion, StringRef name,
   Evaluator evaluator(k, fusion, body.getArguments());
   if (failed(emitter->emit(evaluator, *config)))
     return nullptr;
+  for (OpResult result : fusion.getResults()) {
+    unsigned buffer = fusion.getNumOperands() + result.getResultNumber();
+    if (body.getArgument(buffer).use_empty() && maxElements(result) > 0) {
+      emitError(fusion.getLoc())
+          << "the " << emitter->name() << " emitter cannot compute result "
+          << result.getResultNumber() << " of this fusion";
+      return nullptr;
+    }
+  }
   if (k.iterationBound() > kMaxIterations) {
     emitError(fusion.getLoc())
         << "it sums too many elements for one kernel: a thread would loop "

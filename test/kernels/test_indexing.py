@@ -4,11 +4,10 @@ Floats that are summed or multiplied are small integers or powers of two, so no 
 combination rounds.
 """
 
+import harness
 import numpy as np
 import pytest
 from programs import NUMPY_TYPES, Program, symbol
-
-import harness
 
 UFUNCS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
 UFUNCS |= {"add": np.add, "mul": np.multiply}
@@ -80,8 +79,9 @@ def exact_for(kind, dtype):
 def test_bitcasts(backend, tmp_path):
     p = Cases()
     for source, middle, target in [
-        ("i8", "ui8", "ui8"), ("f16", "i16", "ui16"), ("ui16", "f16", "i16"), ("i16", "bf16", "ui16"),
-        ("f32", "ui32", "i32"), ("i32", "f32", "ui32"), ("f64", "ui64", "i64"), ("i64", "ui64", "i64"),
+        ("i8", "ui8", "ui8"), ("f16", "i16", "ui16"), ("ui16", "f16", "i16"),
+        ("i16", "bf16", "ui16"), ("f32", "ui32", "i32"), ("i32", "f32", "ui32"),
+        ("f64", "ui64", "i64"), ("i64", "ui64", "i64"),
     ]:  # fmt: skip
         if source == "f64" and backend.target == "portable":
             continue
@@ -274,3 +274,18 @@ def test_scan_configs(device, config):
     with p.fusion("scan", **config):
         p.output(p.unary("neg", p.scan("sum", p.input((5, 99), "i32"), 1)))
     p.check(device)
+
+
+@pytest.mark.parametrize(
+    ("consume", "message"),
+    [
+        (lambda p, x: p.sort(x, 0), 'no emitter named "scan" can generate'),
+        (lambda p, x: p.slice(x, [1], [3], [2]), "cannot compute result 0"),
+    ],
+)
+def test_a_given_fusion_that_its_emitter_cannot_finish_is_refused(consume, message):
+    p = Program()
+    with p.fusion("scan"):
+        p.output(consume(p, p.scan("sum", p.input((9,), "i32"), 0)))
+    with pytest.raises(harness.Refused, match=message):
+        harness.emit(p.text(), "kernel")
