@@ -320,6 +320,31 @@ def Graph_MatmulOp : Graph_Op<"matmul"> {
   let assemblyFormat = "operands attr-dict `:` type(operands)";
 }
 
+def Graph_AttentionOp : Graph_Op<"attention"> {
+  let summary = "softmax(scale * query * transpose(key) + mask) * value";
+  let description = [{
+    `query` is [..., Lq, D], `key` [..., Lk, D] and `value` [..., Lk, Dv], with
+    equal leading axes. Scores are at least f32. `mask` is [..., Lq, Lk], of any
+    float type; where it is -1e30 or less, it replaces the score. With `causal`,
+    which holds one offset, query `i` sees only the keys up to `i + offset`.
+
+    A row whose softmax is NaN, as when every score is -infinity, gives NaN, or
+    zeros with `guarded`. Without keys the result is zero. A value that is not
+    finite may or may not reach the rows that do not see it.
+  }];
+  let arguments = (ins Graph_Tensor:$query, Graph_Tensor:$key,
+                       Graph_Tensor:$value, Optional<Graph_Tensor>:$mask,
+                       F64Attr:$scale, OptionalAttr<Graph_DimsAttr>:$causal,
+                       UnitAttr:$guarded);
+  let assemblyFormat = [{
+    operands `scale` $scale (`causal` $causal^)? attr-dict `:` type(operands)
+  }];
+  let extraClassDeclaration = [{
+    /// A mask at or below this replaces the score.
+    static constexpr double kHidden = -1e30;
+  }];
+}
+
 // The lists have an entry for each spatial axis, and the filter's are static.
 class Graph_ConvolutionOp<string mnemonic> : Graph_Op<mnemonic> {
   let arguments = (ins Graph_Tensor:$input, Graph_Tensor:$filter,

@@ -99,6 +99,44 @@ GRAPHC_INFER(MatmulOp) {
   return infer.give(lhs, dtypeOf(op.getLhs()));
 }
 
+GRAPHC_INFER(AttentionOp) {
+  if (op.getOperands().size() != 3 && op.getOperands().size() != 4)
+    return infer.fail("attention takes a query, a key, a value and, "
+                      "optionally, a mask");
+  Value mask = op.getMask();
+  DType dtype = dtypeOf(op.getQuery());
+  if (!infer.haveOneElementType("attention", op.getQuery(), op.getKey()) ||
+      !infer.haveOneElementType("attention", op.getQuery(), op.getValue()) ||
+      !infer.takes("attention", op.getQuery(), isFloat(dtype)) ||
+      (mask && !infer.takes("an attention mask", mask, isFloat(dtypeOf(mask)))))
+    return failure();
+  if (DimsAttr causal = op.getCausalAttr();
+      causal && causal.getValues().size() != 1)
+    return infer.fail("causal attention takes one offset");
+
+  Dims query = shapeOf(op.getQuery()), key = shapeOf(op.getKey()),
+       value = shapeOf(op.getValue());
+  auto refuse = [&](const std::string &reason) {
+    return infer.fail(
+        "cannot attend with the query {}, key {} and value {}: {}",
+        pretty(query), pretty(key), pretty(value), reason);
+  };
+  if (query.size() < 2 || key.size() < 2 || value.size() < 2)
+    return refuse("each needs at least two axes");
+  if (ArrayRef(query).drop_back(2) != ArrayRef(key).drop_back(2))
+    return refuse("the leading dimensions must be equal");
+  if (query.back() != key.back())
+    return refuse("queries and keys must have the same size");
+  if (ArrayRef(key).drop_back() != ArrayRef(value).drop_back())
+    return refuse("there must be one value for each key");
+  query.back() = key[key.size() - 2];
+  if (mask && shapeOf(mask) != query)
+    return refuse(fmt::format("the mask is {}, but the scores are {}",
+                              prettyShape(mask), pretty(query)));
+  query.back() = value.back();
+  return infer.give(query, dtype);
+}
+
 template <typename Adaptor>
 static LogicalResult inferConvolution(Adaptor op, bool transposed,
                                       Inference &infer) {

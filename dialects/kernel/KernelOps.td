@@ -173,6 +173,37 @@ def Kernel_TileZeroOp : Kernel_Op<"tile_zero", [Pure]> {
   let assemblyFormat = "attr-dict `:` qualified(type($result))";
 }
 
+def Kernel_TileSplatOp : Kernel_Op<"tile_splat", [Pure]> {
+  let summary = "A tile whose elements are all `value`";
+  let arguments = (ins F32Attr:$value);
+  let results = (outs Kernel_Tile:$result);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
+}
+
+def Kernel_TileMapOp
+    : Kernel_Op<"tile_map", [Pure, SameOperandsAndResultType]> {
+  let summary = "A function of the elements at each place of tiles of sums";
+  let description = "The body takes one f32 from each tile, and yields one.";
+  let arguments = (ins Variadic<Kernel_Tile>:$tiles);
+  let results = (outs Kernel_Tile:$result);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "$tiles attr-dict `:` qualified(type($result)) $body";
+}
+
+def Kernel_TileYieldOp
+    : Kernel_Op<"tile_yield", [Pure, Terminator, HasParent<"TileMapOp">]> {
+  let summary = "Ends a `tile_map` with the element of its result";
+  let arguments = (ins F32:$value);
+  let assemblyFormat = "$value attr-dict";
+}
+
+def Kernel_TileAnyOp : Kernel_Op<"tile_any"> {
+  let summary = "Whether any element of a tile of sums is above `bound`";
+  let arguments = (ins Kernel_Tile:$tile, F32Attr:$bound);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$tile `above` $bound attr-dict `:` qualified(type($tile))";
+}
+
 def Kernel_TileLoadOp : Kernel_Op<"tile_load", [MemoryEffects<[MemRead]>]> {
   let summary = "Reads a tile; `index` and `pitch` count 16 bytes";
   let arguments = (ins Kernel_Buffer:$buffer, I32:$index, I64Attr:$pitch,
@@ -185,8 +216,9 @@ def Kernel_TileLoadOp : Kernel_Op<"tile_load", [MemoryEffects<[MemRead]>]> {
 
 def Kernel_TileStoreOp : Kernel_Op<"tile_store", [MemoryEffects<[MemWrite]>]> {
   let summary = "Writes a tile by rows; `index` and `pitch` count 16 bytes";
+  let description = "With `as_halves`, sums are rounded to f16.";
   let arguments = (ins Kernel_Tile:$value, Kernel_Buffer:$buffer, I32:$index,
-                       I64Attr:$pitch);
+                       I64Attr:$pitch, UnitAttr:$as_halves);
   let assemblyFormat = [{
     $value `,` $buffer `[` $index `]` `pitch` $pitch attr-dict
     `:` qualified(type($value))

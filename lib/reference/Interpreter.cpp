@@ -153,6 +153,9 @@ Expected<HostTensor> compute(Operation *any, ArrayRef<HostTensor> in,
                     shape);
       })
       .Case([&](MatmulOp) { return matmul(in[0], in[1], shape); })
+      .Case([&](AttentionOp op) {
+        return attention(op, in, lists["causal"], shape);
+      })
       .Case<ConvOp, ConvTransposeOp>([&](auto op) {
         return convolve({windowOf(op, lists), int64_t(op.getGroups()),
                          op.getChannelsLast(), isa<ConvTransposeOp>(any)},

@@ -94,6 +94,11 @@ HostTensor matmul(const HostTensor &lhs, const HostTensor &rhs, Ints shape);
 HostTensor convolve(const Convolution &conv, const HostTensor &input,
                     const HostTensor &filter, Ints shape);
 
+// Attention.cpp
+/// `causal` is empty or holds the offset.
+HostTensor attention(graph::AttentionOp op, llvm::ArrayRef<HostTensor> operands,
+                     Ints causal, Ints shape);
+
 // Resize.cpp
 HostTensor resize(graph::ResizeOp op, const HostTensor &input, Ints shape);
 

@@ -56,7 +56,7 @@ LogicalResult checkTypes(kernel::FuncOp func, const Target &target) {
 
 bool usesTiles(kernel::FuncOp func) {
   auto findTile = [](Operation *op) {
-    return isa<kernel::TileLoadOp, kernel::TileZeroOp>(op)
+    return isa<kernel::TileLoadOp, kernel::TileZeroOp, kernel::TileSplatOp>(op)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };
@@ -127,7 +127,7 @@ private:
     for (Operation &op : block) {
       if (unsupported)
         return;
-      if (isa<scf::YieldOp>(op)) {
+      if (isa<scf::YieldOp, kernel::TileYieldOp>(op)) {
         storeAll(variables, op.getOperands());
       } else if (!isa<kernel::SharedOp>(op)) {
         std::optional<Values> results = lowerAny(&op);
@@ -146,7 +146,8 @@ private:
               WorkgroupIdOp, ExtentOp, LoadOp, StoreOp, StoreNarrowOp,
               PackHalvesOp, UnpackHalvesOp, JoinWordsOp, SplitWordsOp,
               BarrierOp, ShuffleXorOp, TileZeroOp, TileLoadOp, TileStoreOp,
-              TileMulAddOp>([&](auto known) { return lower(known); })
+              TileMulAddOp, TileSplatOp, TileMapOp, TileAnyOp>(
+            [&](auto known) { return lower(known); })
         .Default([&](Operation *) -> std::optional<Values> {
           if (op->getName().getDialectNamespace() == "vector")
             return lowerVector(op);
@@ -301,6 +302,47 @@ private:
                           shader.zero(type.getElementType()))};
   }
 
+  Values lower(kernel::TileSplatOp op) {
+    auto type = cast<spirv::CooperativeMatrixType>(convert(op.getType()));
+    return {shader.create(
+        "CompositeConstruct", type,
+        shader.constant(shader.types().getFloatAttr(
+            type.getElementType(), op.getValue().convertToDouble())))};
+  }
+
+  Values lower(kernel::TileMapOp op) {
+    Values tiles = makeVariables(op.getOperandTypes());
+    storeAll(tiles, op.getTiles());
+    Type type = convert(op.getType());
+    Block &body = op.getBody().front();
+    // The result takes the place of the first operand's copy.
+    shader.forEachElement(type, [&](Value position) {
+      for (auto [argument, tile] : llvm::zip(body.getArguments(), tiles))
+        values.map(argument, shader.load(shader.access(tile, position)));
+      lowerBlock(body, shader.access(tiles.front(), position));
+    });
+    return {shader.load(tiles.front())};
+  }
+
+  Values lower(kernel::TileAnyOp op) {
+    Type type = convert(op.getTile().getType());
+    Value tile = shader.local(type), found = shader.local(shader.wordsType(1));
+    shader.store(tile, get(op.getTile()));
+    shader.store(found, shader.word(0));
+    shader.forEachElement(type, [&](Value position) {
+      Value above = shader.create("FOrdGreaterThan", op.getType(),
+                                  {shader.load(shader.access(tile, position)),
+                                   shader.constant(op.getBoundAttr())});
+      shader.store(found,
+                   shader.select(above, shader.word(1), shader.load(found)));
+    });
+    // Targets promise shuffles, but not votes.
+    Value any = shader.load(found);
+    for (uint32_t mask = 1; mask < target.subgroupSize; mask *= 2)
+      any = shader.create("BitwiseOr", {any, shader.shuffleXor(any, mask)});
+    return {shader.create("INotEqual", op.getType(), {any, shader.word(0)})};
+  }
+
   Values lower(kernel::TileLoadOp op) {
     Value pointer = memory.getTilePointer(op.getBuffer(), get(op.getIndex()));
     return {shader.loadTile(convert(op.getType()), pointer, op.getPitch(),
@@ -309,7 +351,17 @@ private:
 
   Values lower(kernel::TileStoreOp op) {
     Value pointer = memory.getTilePointer(op.getBuffer(), get(op.getIndex()));
-    shader.storeTile(pointer, get(op.getValue()), op.getPitch());
+    Value tile = get(op.getValue());
+    if (op.getAsHalves()) {
+      auto sums = cast<spirv::CooperativeMatrixType>(tile.getType());
+      tile =
+          shader.create("FConvert",
+                        spirv::CooperativeMatrixType::get(
+                            shader.types().getF16Type(), sums.getRows(),
+                            sums.getColumns(), sums.getScope(), sums.getUse()),
+                        tile);
+    }
+    shader.storeTile(pointer, tile, op.getPitch());
     return {};
   }
 

@@ -308,8 +308,10 @@ void ShaderBuilder::ifThenElse(Value condition, Body then, Body otherwise) {
 }
 
 void ShaderBuilder::loop(function_ref<Value()> condition, Body body,
-                         Body advance) {
-  auto op = spirv::LoopOp::create(builder, loc, spirv::LoopControl::DontUnroll);
+                         Body advance, bool unroll) {
+  auto op = spirv::LoopOp::create(builder, loc,
+                                  unroll ? spirv::LoopControl::Unroll
+                                         : spirv::LoopControl::DontUnroll);
   OpBuilder::InsertionGuard guard(builder);
   Region &region = op.getBody();
   Block *entry = &region.emplaceBlock(), *header = &region.emplaceBlock(),
@@ -330,6 +332,21 @@ void ShaderBuilder::loop(function_ref<Value()> condition, Body body,
   spirv::BranchOp::create(builder, loc, header);
   builder.setInsertionPointToEnd(merge);
   spirv::MergeOp::create(builder, loc);
+}
+
+void ShaderBuilder::forEachElement(Type tile, function_ref<void(Value)> body) {
+  // Only the driver knows how many there are.
+  Value count = spirv::KHRCooperativeMatrixLengthOp::create(
+      builder, loc, builder.getI32Type(), TypeAttr::get(tile));
+  Value counter = local(count.getType());
+  store(counter, word(0));
+  loop(
+      [&] {
+        return create("SLessThan", builder.getI1Type(), {load(counter), count});
+      },
+      [&] { body(load(counter)); },
+      [&] { store(counter, create("IAdd", {load(counter), word(1)})); },
+      /*unroll=*/true);
 }
 
 LogicalResult serializeShader(Operation *module,

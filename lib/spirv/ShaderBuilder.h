@@ -73,8 +73,11 @@ public:
 
   /// `otherwise` may be null.
   void ifThenElse(Value condition, Body then, Body otherwise = nullptr);
-  /// `while (condition()) { body(); advance(); }`, never unrolled.
-  void loop(llvm::function_ref<Value()> condition, Body body, Body advance);
+  /// `while (condition()) { body(); advance(); }`
+  void loop(llvm::function_ref<Value()> condition, Body body, Body advance,
+            bool unroll = false);
+  /// Visits the position of each element that an invocation holds of a tile.
+  void forEachElement(Type tile, llvm::function_ref<void(Value)> body);
 
   /// For types and attributes.
   mlir::Builder &types() { return builder; }
