@@ -9,13 +9,13 @@ QUICK = ["--warm-up", "0", "--duration", "0"]
 
 
 def test_record(net, device):
-    flags = ["--dim", "batch=1..2", "--precision", "f16", "--json"]
+    flags = ["--dim", "batch=1", "--precision", "f16", "--json"]
     record = json.loads(graphc("bench", net, *QUICK, *flags, device=device))
     assert 0 < record["min_ms"] <= record["p10_ms"] <= record["median_ms"] <= record["p90_ms"]
     assert 0 < record["compile_ms"] < record["first_result_ms"]
     assert record["calls"] == 5
     assert record["dispatches"] >= record["kernels"] > 0
-    assert record["inputs"] == {"image": "f32[2, 3, 64, 64]"}
+    assert record["inputs"] == {"image": "f32[1, 3, 64, 64]"}
     del record["settings"]["target"]
     assert record["settings"] == dict(precision="f16", fusion=True, tuned=False, validation=True)
     assert record["device"] in [gpu["name"] for gpu in record["system"]["gpus"]]

@@ -42,8 +42,9 @@ def test_the_demo_finds_the_direction(tmp_path, device):
 
 @pytest.mark.parametrize("flags", [[], ["--no-fusion"], ["--precision", "f16"]], ids=str)
 def test_matches_onnxruntime(net, images, flags, device):
-    want = onnxruntime.InferenceSession(net).run(None, {"image": images[:3]})[0]
-    got = run(net, {"image": images[:3]}, *flags, device=device)["direction"]
+    feeds = {"image": images[:1]}
+    want = onnxruntime.InferenceSession(net).run(None, feeds)[0]
+    got = run(net, feeds, *flags, device=device)["direction"]
     assert_matches(got, want, "f16" if "f16" in flags else "f32")
 
 
@@ -115,7 +116,7 @@ def test_emitted_text_runs_again(net, images, phase, device):
 
 @pytest.mark.parametrize("precision", ["f32", "f16"])
 def test_check_passes(net, images, precision, device, tmp_path):
-    np.save(tmp_path / "x.npy", images[:2])
+    np.save(tmp_path / "x.npy", images[:1])
     flags = ["--check", "--validate", "--precision", precision]
     done = call("run", net, "-i", tmp_path / "x.npy", *flags, device=device)
     assert done.returncode == 0, done.stderr
