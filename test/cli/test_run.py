@@ -17,6 +17,7 @@ from harness import (
     call,
     emit,
     graphc,
+    inspect,
     onnx_model,
     run,
     save_model,
@@ -112,6 +113,14 @@ def test_emitted_text_runs_again(net, images, phase, device):
     feeds = {"image": images[:2]}
     text = emit(net, phase, "--dim", "batch=1..4", device=device)
     assert_matches(run(text, feeds, device=device), run(net, feeds))
+
+
+def test_an_edited_config_is_obeyed(device):
+    text = emit(ADD, "optimized", "--dim", "n=999", device=device)
+    text = text.replace("attributes {cut", "attributes {config = {threads = 24}, cut")
+    assert inspect(text, device=device)["schedule"][0]["workgroup_size"] == 24
+    a = np.arange(999, dtype=np.float32)
+    assert_matches(run(text, {"a": a, "b": 2 * a}, device=device)["y"], 3 * a)
 
 
 @pytest.mark.parametrize("precision", ["f32", "f16"])

@@ -2,10 +2,9 @@
 
 import json
 
+import harness
 import pytest
 from programs import Program, symbol
-
-import harness
 
 WIDTHS = pytest.mark.parametrize("dtype", ["i1", "i8", "f16", "f32", "i64"])
 
