@@ -9,6 +9,7 @@ void Contraction::describeConvolution(Op op) {
   strides = op.getStrides();
   dilations = op.getDilations();
   low = op.getLow();
+ high = op.getHigh();
   channelsLast = op.getChannelsLast();
   inputShape = toChannelsLast(graph::shapeOf(lhs));
   resultShape = toChannelsLast(graph::shapeOf(result));
@@ -58,6 +59,25 @@ Dims Contraction::fromChannelsLast(ArrayRef<Dim> axes) const {
 
 int64_t Contraction::taps() const {
   return product(ArrayRef(reductionShape).drop_back()).range().hi;
+}
+
+int64_t Contraction::slidingTaps() const {
+  bool slides = isConvolution() && !transposed && strides.back() == 1 &&
+                provablyLessEqual(0, low.back()) && provablyLessEqual(0, high.back());
+  return slides ? reductionShape.end()[-2].value() : 1;
+}
+
+Contraction Contraction::withGapsBetweenLines() const {
+  Contraction wide = *this;
+  Dim &width = wide.resultShape.end()[-2];
+  // The padding before a line also serves as that after the line before.
+  width = max(width, inputShape.end()[-2] + max(low.back(), high.back()));
+  wide.rows = product(ArrayRef(wide.resultShape).drop_back());
+  return wide;
+}
+
+Dim Contraction::gapCondition(ArrayRef<Dim> index) const {
+  return toChannelsLast(graph::shapeOf(result)).end()[-2] - 1 - toChannelsLast(index).end()[-2];
 }
 
 Access Contraction::lhsAt(ArrayRef<Dim> result, ArrayRef<Dim> reduction) const {

@@ -23,6 +23,16 @@ public:
   /// The result's index for a place in one of the matrix products.
   Index resultAt(const Dim &batch, const Dim &row, const Dim &column) const;
 
+  /// The taps along the innermost spatial axis, if each reads what its neighbour
+  /// reads for another row, `tapDistance` rows away; otherwise 1.
+  int64_t slidingTaps() const;
+  int64_t tapDistance() const { return dilations.back(); }
+  /// The same problem with extra rows after each line of pixels, so that sliding
+  /// taps find the padding there, and not the next line.
+  Contraction withGapsBetweenLines() const;
+  /// At least zero where a result index is not in such a gap.
+  Dim gapCondition(llvm::ArrayRef<Dim> result) const;
+
   bool isConvolution() const { return !strides.empty(); }
   /// The filter's positions; 1 for a matrix product.
   int64_t taps() const;
@@ -44,7 +54,7 @@ private:
   Dims fromChannelsLast(llvm::ArrayRef<Dim> axes) const;
 
   llvm::ArrayRef<int64_t> strides, dilations;
-  llvm::ArrayRef<Dim> low;
+  llvm::ArrayRef<Dim> low, high;
   Dims inputShape, resultShape;
   bool channelsLast = true, transposed = false;
 };

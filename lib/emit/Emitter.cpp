@@ -1,5 +1,6 @@
 #include "lib/emit/Emitter.h"
 
+#include "dialects/graph/Convolutions.h"
 #include "lib/emit/Contraction.h"
 
 using namespace mlir;
@@ -22,11 +23,8 @@ const Emitter &chooseEmitter(Operation *anchor) {
   if (!tiledEmitter().supports(anchor))
     return loopEmitter();
   // Tiles pay by reusing operands, which thin groups and short sums cannot do.
-  Contraction c = Contraction::match(anchor).value();
-  bool thinGroups =
-      c.isConvolution() && c.batches != 1 && c.columns.range().hi < 8;
-  return thinGroups || c.depth().range().hi < 8 ? loopEmitter()
-                                                : tiledEmitter();
+  bool isShort = Contraction::match(anchor).value().depth().range().hi < 8;
+  return isShort || hasThinGroups(anchor) ? loopEmitter() : tiledEmitter();
 }
 
 bool isAnchor(Operation *op) {

@@ -36,11 +36,11 @@ protected:
   Dim depthOf(const Dim &i) const {
     return (unitK + i * t.unitsK) * t.fragmentK();
   }
-  int64_t slices() const { return t.tileK / (t.unitsK * t.fragmentK()); }
+  int64_t slices() const { return t.stepDepth() / (t.unitsK * t.fragmentK()); }
   /// The element offset, in a stage, of an operand's element.
   Dim lhsOffset(const Dim &row, const Dim &depth) const;
   Dim rhsOffset(const Dim &column, const Dim &depth) const;
-  /// The word offset, in a slab, of this unit's fragment `j`.
+  /// The element offset, in a slab, of this unit's fragment `j`.
   Dim slabOffset(int64_t j) const;
 
   KernelBuilder &k;

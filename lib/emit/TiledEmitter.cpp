@@ -21,7 +21,7 @@ namespace {
 class TiledKernel {
 public:
   TiledKernel(Evaluator &evaluator, const Contraction &c, const Tiling &tiling)
-      : evaluator(evaluator), k(evaluator.k), c(c), t(tiling) {}
+      : evaluator(evaluator), k(evaluator.k), c(tiling.taps > 1 ? c.withGapsBetweenLines() : c), t(tiling) {}
 
   void emit();
 
@@ -38,6 +38,8 @@ private:
   };
 
   SmallVector<Share> shareOut(int64_t lines, int64_t chunksPerLine);
+  Dims stepShape() const;
+  Access reductionAt(const Dim &step, const Dim &depth) const;
   void fetchOperand(bool isLhs, const Dim &step,
                     SmallVectorImpl<Fetched> &fetched);
   SmallVector<Fetched> fetch(const Dim &step);
@@ -48,8 +50,8 @@ private:
 
   Evaluator &evaluator;
   KernelBuilder &k;
-  const Contraction &c;
-  const Tiling &t;
+  Contraction c;
+ const Tiling &t;
   Value shared;
   std::unique_ptr<TileUnit> unit;
   Dim thread, batch, firstRow, firstColumn;
@@ -68,8 +70,8 @@ void TiledKernel::emit() {
     unit = TileUnit::create(k, t, shared, id);
 
     Registers sums = sumOverDepth();
-    int64_t atOnce =
-        llvm::bit_floor(uint64_t(t.sharedChunks() / t.slabChunks()));
+    int64_t passes = llvm::divideCeil(t.heldM(), t.sharedChunks() / t.slabChunks());
+int64_t atOnce = llvm::divideCeil(t.heldM(), passes);
     for (int64_t first = 0; first < t.heldM(); first += atOnce)
       finishSlabs(sums, first, std::min(atOnce, t.heldM() - first));
   });
@@ -87,6 +89,27 @@ SmallVector<TiledKernel::Share> TiledKernel::shareOut(int64_t lines,
   return shares;
 }
 
+/// The steps of the walk over the depth.
+Dims TiledKernel::stepShape() const {
+  if (t.taps == 1)
+    return {ceilDiv(c.depth(), t.tileK)};
+  Dims shape(ArrayRef(c.reductionShape).drop_back(2));
+  shape.push_back(ceilDiv(c.reductionShape.back(), t.tileK));
+  return shape;
+}
+
+/// What `depth`, a position in a staged tile, stands for in a step.
+Access TiledKernel::reductionAt(const Dim &step, const Dim &depth) const {
+  if (t.taps == 1) {
+    Dim flat = step * t.tileK + depth;
+    return {delinearize(flat, c.reductionShape), {c.depth() - 1 - flat}};
+  }
+  Index index = delinearize(step, stepShape());
+  Dim channel = index.pop_back_val() * t.tileK + mod(depth, t.tileK);
+  index.append({floorDiv(depth, t.tileK), channel});
+  return {index, {c.reductionShape.back() - 1 - channel}};
+}
+
 void TiledKernel::fetchOperand(bool isLhs, const Dim &step,
                                SmallVectorImpl<Fetched> &fetched) {
   StagedOperand staged = isLhs ? t.lhs() : t.rhs();
@@ -98,17 +121,17 @@ void TiledKernel::fetchOperand(bool isLhs, const Dim &step,
   for (const Share &share : shares) {
     for (int64_t i : llvm::seq(width)) {
       Dim along = share.chunk * width + i;
-      Dim depth = step * t.tileK + (staged.alongDepth ? along : share.line);
+      auto [reduction, inside] = reductionAt(step, staged.alongDepth ? along : share.line);
       Dim outer = (isLhs ? firstRow : firstColumn) +
                   (staged.alongDepth ? share.line : along);
-      Value mask = k.andLess(share.mask, depth, c.depth());
+      Value mask = k.andNonNegative(share.mask, inside.front());
       // What lies beyond the edge reaches no stored result. Repeating the last
       // line costs nothing in the loop, but inside a vector it takes a mask.
+      // So does a row that sliding taps read as the last line's padding.
+      if (!staged.alongDepth || (isLhs && t.taps > 1))
+        mask = k.andLess(mask, outer, extent);
       if (staged.alongDepth)
         outer = k.clamp(outer, extent);
-      else
-        mask = k.andLess(mask, outer, extent);
-      Index reduction = delinearize(depth, c.reductionShape);
       lanes.push_back(evaluator.toLane(
           isLhs ? c.lhsAt(c.resultAt(batch, outer, 0), reduction)
                 : c.rhsAt(c.resultAt(batch, 0, outer), reduction),
@@ -139,7 +162,7 @@ void TiledKernel::stage(ArrayRef<Fetched> fetched, const Dim &step) {
 }
 
 Registers TiledKernel::sumOverDepth() {
-  Dim steps = max(ceilDiv(c.depth(), t.tileK), 1);
+  Dim steps = max(product(stepShape()), 1);
   stage(fetch(0), 0);
   Registers sums =
       k.loop(steps - 1, unit->zeros(), [&](Dim step, Registers sums) {
@@ -164,6 +187,8 @@ void TiledKernel::finishSlabs(ArrayRef<Value> sums, int64_t first,
     Dim row = firstRow + first * t.slabRows() + share.line;
     Value mask = k.andLess(share.mask, row, c.rows);
     row = k.bind(row, row.range().hi + 1);
+    if (t.taps > 1)
+      mask = k.andNonNegative(mask, c.gapCondition(c.resultAt(batch, row, 0)));
     for (int64_t i : llvm::seq(width)) {
       Dim column = firstColumn + share.chunk * width + i;
       lanes.push_back(
@@ -187,13 +212,13 @@ void TiledKernel::finishSlabs(ArrayRef<Value> sums, int64_t first,
     if (t.unitsK > 1)
       line =
           line + floorDiv(line, t.slabRows()) * t.slabRows() * (t.unitsK - 1);
-    for (int64_t half : llvm::seq(width / 4)) {
+    for (int64_t half : llvm::seq(width / t.spilledPerChunk())) {
       Registers total;
       for (int64_t part : llvm::seq(t.unitsK)) {
         Dim chunk = (line + part * t.slabRows()) * t.resultPitch() +
-                    share.chunk * (width / 4) + half;
+                    share.chunk * (width / t.spilledPerChunk()) + half;
         Registers values =
-            scalar::unpack(k.b, DType::F32, k.load(shared, chunk, 4));
+            scalar::unpack(k.b, t.spilledType(), k.load(shared, chunk, 4));
         for (auto [value, sum] : llvm::zip(values, total))
           value =
               scalar::emitBinary(k.b, BinaryKind::Add, DType::F32, sum, value);

@@ -43,14 +43,17 @@ struct Tiling {
   /// Matrices are staged as f16, and everything else as f32.
   DType stagedType() const { return matrices ? DType::F16 : DType::F32; }
   int64_t chunkElements() const { return matrices ? 8 : 4; }
-  StagedOperand lhs() const { return staged(lhsAlongDepth, tileM); }
-  StagedOperand rhs() const { return staged(rhsAlongDepth, tileN); }
+  StagedOperand lhs() const { return staged(lhsAlongDepth, tileM + (taps - 1) * tapDistance, tileK); }
+  StagedOperand rhs() const { return staged(rhsAlongDepth, tileN, stepDepth()); }
+  int64_t stepDepth() const { return taps * tileK; }
   int64_t stageChunks() const { return lhs().size() + rhs().size(); }
 
-  /// Results leave through shared memory, as f32, some slabs at a time. A slab
-  /// is one row of fragments from every unit.
+  /// Results leave through shared memory, some slabs at a time. A slab is one
+  /// row of fragments from every unit. Partial sums stay f32.
+  DType spilledType() const { return matrices && unitsK == 1 ? DType::F16 : DType::F32; }
+  int64_t spilledPerChunk() const { return 16 / int64_t(byteSize(spilledType())); }
   int64_t slabRows() const { return unitsM * fragmentM(); }
-  int64_t resultPitch() const { return tileN / 4 | 1; }
+  int64_t resultPitch() const { return tileN / spilledPerChunk() | 1; }
   int64_t slabChunks() const { return slabRows() * resultPitch() * unitsK; }
   int64_t sharedChunks() const {
     return std::max(stages * stageChunks(), slabChunks());
@@ -60,12 +63,14 @@ struct Tiling {
   int64_t unitsM = 1, unitsN = 1, unitsK = 1;
   /// With two, a step is staged while the one before is still being read.
   int64_t stages = 1;
+  /// A convolution's taps in one step: 1, or all that slide. They read the same
+  /// `tileK` channels of shifted rows, which are then staged only once.
+  int64_t taps = 1;
+  int64_t slidingTaps, tapDistance;
   bool matrices;
 
 private:
-  StagedOperand staged(bool alongDepth, int64_t extent) const {
-    return {alongDepth, alongDepth ? extent : tileK,
-            (alongDepth ? tileK : extent) / chunkElements()};
+  StagedOperand staged(bool alongDepth, int64_t extent, int64_t depth) const { return {alongDepth, alongDepth ? extent : depth, (alongDepth ? depth : extent) / chunkElements()};
   }
 
   bool lhsAlongDepth = true, rhsAlongDepth = true, matricesPossible;

@@ -1,5 +1,8 @@
 #include "passes/graph/Constants.h"
 
+#include "dialects/graph/Convolutions.h"
+#include "passes/graph/Permutation.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -42,16 +45,24 @@ double largestMagnitude(ConstantOp constant) {
   return largest;
 }
 
-SmallVector<int64_t> swapLastTwo(int64_t rank) {
-  SmallVector<int64_t> order = llvm::to_vector(llvm::seq(rank));
-  std::swap(order[rank - 2], order[rank - 1]);
+SmallVector<int64_t> packedOrder(OpOperand &use) {
+  if (use.getOperandNumber() != 1)
+    return {};
+  Permutation order = identityOrder(rankOf(use.get()));
+  if (isa<MatmulOp>(use.getOwner())) {
+    std::swap(order.back(), order.end()[-2]);
+    return order;
+  }
+  if (!hasThinGroups(use.getOwner()))
+    return {};
+  // A thread's vector runs along the result's channels.
+  std::rotate(order.begin(), order.begin() + 1, order.end());
   return order;
 }
 
-bool isMatrixTranspose(Value value) {
-  auto transpose = value.getDefiningOp<TransposeOp>();
-  return transpose && rankOf(value) >= 2 &&
-         llvm::equal(transpose.getOrder(), swapLastTwo(rankOf(value)));
+bool isPacked(OpOperand &use) {
+  auto transpose = use.get().getDefiningOp<TransposeOp>();
+  return transpose && llvm::equal(invert(transpose.getOrder()), packedOrder(use));
 }
 
 } // namespace graphc::graph

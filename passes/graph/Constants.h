@@ -14,11 +14,12 @@ std::optional<double> splatValue(mlir::Value value);
 /// The greatest magnitude among the finite elements of a float constant.
 double largestMagnitude(ConstantOp constant);
 
-/// The order that transposes each matrix of a tensor of `rank`.
-llvm::SmallVector<int64_t> swapLastTwo(int64_t rank);
+/// The order in which the kernel behind `use` wants the axes of a constant
+/// operand stored; empty if as they are. The operand is then written as a
+/// transpose of the stored constant, which folding leaves alone.
+llvm::SmallVector<int64_t> packedOrder(mlir::OpOperand &use);
 
-/// Whether `value` transposes each matrix of its operand: the form in which a
-/// matmul's weights are packed.
-bool isMatrixTranspose(mlir::Value value);
+/// Whether `use` has that form.
+bool isPacked(mlir::OpOperand &use);
 
 } // namespace graphc::graph

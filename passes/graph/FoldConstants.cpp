@@ -116,13 +116,11 @@ private:
   }
 
   bool isWorthStoring(Value value) const {
-    auto isMatmulRhs = [&](OpOperand &use) {
-      return !remaining.contains(use.getOwner()) ||
-             (isa<MatmulOp>(use.getOwner()) && use.getOperandNumber() == 1);
+    auto staysAView = [&](OpOperand &use) {
+      return !remaining.contains(use.getOwner()) || isPacked(use);
     };
     if (isViewOfBroadcast(value) ||
-        (isMatrixTranspose(value) &&
-         llvm::all_of(value.getUses(), isMatmulRhs)))
+        (value.getDefiningOp<TransposeOp>() && llvm::all_of(value.getUses(), staysAView)))
       return false;
     int64_t sources =
         value.getDefiningOp<IotaOp>() ? 0 : sourceElements.at(value);

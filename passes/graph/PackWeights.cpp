@@ -3,6 +3,7 @@
 // weights are left to `fold-constants`, which must run before `simplify` does.
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
+#include "passes/graph/Permutation.h"
 #include "passes/graph/Rules.h"
 
 using namespace mlir;
@@ -26,15 +27,18 @@ Value flattenBatch(MatmulOp op, GraphBuilder &builder) {
       builder.create<MatmulOp>(rows, builder.broadcast(rhs, matrix)), shape);
 }
 
-/// matmul(x, w) -> matmul(x, transpose(w')), where the constant w' is [N, K].
-Value storeTransposed(MatmulOp op, GraphBuilder &builder) {
-  Value rhs = op.getRhs();
-  if (!sourceConstant(rhs) || isMatrixTranspose(rhs) ||
-      rhs.getDefiningOp<BroadcastOp>())
+/// op(x, w) -> op(x, transpose(w')), with the constant w' in its packed order.
+template <typename Op>
+Value storePacked(Op op, GraphBuilder &builder) {
+  OpOperand &use = op->getOpOperand(1);
+  Permutation order = packedOrder(use);
+  if (order.empty() || !sourceConstant(use.get()) || isPacked(use) ||
+      use.get().getDefiningOp<BroadcastOp>())
     return {};
-  SmallVector<int64_t> order = swapLastTwo(rankOf(rhs));
-  return builder.create<MatmulOp>(
-      op.getLhs(), builder.transpose(builder.transpose(rhs, order), order));
+  Value packed = builder.transpose(builder.transpose(use.get(), order), invert(order));
+  Operation *copy = builder.builder.clone(*op);
+  copy->setOperand(1, packed);
+  return copy->getResult(0);
 }
 
 /// Pads the input channels of an ungrouped convolution to a multiple of 4.
@@ -61,7 +65,9 @@ struct PackWeights : FunctionPass<PackWeights> {
   void runOnOperation() override {
     Rules rules;
     rules.add(flattenBatch);
-    rules.add(storeTransposed);
+    rules.add(storePacked<MatmulOp>);
+rules.add(storePacked<ConvOp>);
+rules.add(storePacked<ConvTransposeOp>);
     rules.add(padChannels);
     rules.apply(getOperation());
   }

@@ -21,12 +21,11 @@ DeviceType toDeviceType(VkPhysicalDeviceType type) {
   }
 }
 
-bool multipliesHalvesIntoFloats(const VkCooperativeMatrixPropertiesKHR &shape) {
+bool multipliesHalvesInto(VkComponentTypeKHR sum, const VkCooperativeMatrixPropertiesKHR &shape) {
   return shape.scope == VK_SCOPE_SUBGROUP_KHR &&
          shape.AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
          shape.BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
-         shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
-         shape.ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+         shape.CType == sum && shape.ResultType == sum &&
          !shape.saturatingAccumulation;
 }
 
@@ -180,7 +179,15 @@ void PhysicalDevice::chooseMatrixShape() {
   auto shapes = enumerate<VkCooperativeMatrixPropertiesKHR>(
       [&](auto... arguments) { list(handle, arguments...); },
       {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
-  std::erase_if(shapes, std::not_fn(multipliesHalvesIntoFloats));
+  // Kernels sum in f32, and round the sums to an f16 matrix of the same shape.
+  std::erase_if(shapes, [all = shapes](const auto &shape) {
+    auto holdsHalves = [&](const auto &other) {
+      return other.MSize == shape.MSize && other.NSize == shape.NSize &&
+             multipliesHalvesInto(VK_COMPONENT_TYPE_FLOAT16_KHR, other);
+    };
+    return !multipliesHalvesInto(VK_COMPONENT_TYPE_FLOAT32_KHR, shape) ||
+           std::ranges::none_of(all, holdsHalves);
+  });
   auto best = std::ranges::max_element(shapes, {}, [](const auto &shape) {
     return std::pair(shape.MSize == 16 && shape.NSize == 16 &&
                          shape.KSize == 16,

@@ -91,9 +91,9 @@ def forced_convolution(p, emitter, dtype, groups=1, **config):
         p.output(with_epilogue(p, x))
 
 
-def tiling(tile, units, stages, matrices):
+def tiling(tile, units, stages, matrices, taps=1):
     names = ["tile_m", "tile_n", "tile_k", "units_m", "units_n", "units_k"]
-    return dict(zip(names, tile + units, strict=True), stages=stages, matrices=matrices)
+    return dict(zip(names, tile + units, strict=True), stages=stages, matrices=matrices, taps=taps)
 
 
 def test_forced_thread_tilings(device):
@@ -105,6 +105,22 @@ def test_forced_thread_tilings(device):
     ]:
         forced_convolution(p, "tiled", "f32", **tiling(tile, units, stages, matrices=0))
     p.check(device)
+
+
+@FLOATS
+def test_sliding_taps_share_their_rows(device, dtype):
+    matrices = dtype == "f16" and device.name != "portable"
+    width, p = symbol("width", 7, 30), Program()
+    for shape, taps, units_k, options in [
+        ((2, 5, 7, 24), (3, 3), 1, dict(low=1, high=1)),
+        ((2, 6, width, 16), (2, 4), 2, dict(low=0, high=2)),
+        ((3, 11, 5), (3,), 1, dict(low=5, high=4, dilation=2)),
+        ((1, 3, 4, 9, 32), (2, 2, 3), 3, dict(groups=2)),
+    ]:
+        units = (2, 1, units_k) if matrices else (8, 4, units_k)
+        with p.fusion("tiled", **tiling((32, 16, 16), units, 1, int(matrices), taps[-1])):
+            p.output(with_epilogue(p, p.conv(p.input(shape, dtype), 24, taps, **options)))
+    p.check(device, at=[dict(width=13)])
 
 
 def test_forced_matrix_tilings(native):
