@@ -12,7 +12,8 @@ inline bool hasThinGroups(mlir::Operation *op) {
     auto groups = conv ? int64_t(conv.getGroups()) : 1;
     return groups > 1 && shapeOf(conv.getFilter())[0].range().hi < 8 * groups;
   };
-  return thin(llvm::dyn_cast<ConvOp>(op)) || thin(llvm::dyn_cast<ConvTransposeOp>(op));
+  return thin(llvm::dyn_cast<ConvOp>(op)) ||
+         thin(llvm::dyn_cast<ConvTransposeOp>(op));
 }
 
 } // namespace graphc::graph

@@ -9,7 +9,7 @@ void Contraction::describeConvolution(Op op) {
   strides = op.getStrides();
   dilations = op.getDilations();
   low = op.getLow();
- high = op.getHigh();
+  high = op.getHigh();
   channelsLast = op.getChannelsLast();
   inputShape = toChannelsLast(graph::shapeOf(lhs));
   resultShape = toChannelsLast(graph::shapeOf(result));
@@ -63,7 +63,8 @@ int64_t Contraction::taps() const {
 
 int64_t Contraction::slidingTaps() const {
   bool slides = isConvolution() && !transposed && strides.back() == 1 &&
-                provablyLessEqual(0, low.back()) && provablyLessEqual(0, high.back());
+                provablyLessEqual(0, low.back()) &&
+                provablyLessEqual(0, high.back());
   return slides ? reductionShape.end()[-2].value() : 1;
 }
 
@@ -77,7 +78,8 @@ Contraction Contraction::withGapsBetweenLines() const {
 }
 
 Dim Contraction::gapCondition(ArrayRef<Dim> index) const {
-  return toChannelsLast(graph::shapeOf(result)).end()[-2] - 1 - toChannelsLast(index).end()[-2];
+  return toChannelsLast(graph::shapeOf(result)).end()[-2] - 1 -
+         toChannelsLast(index).end()[-2];
 }
 
 Access Contraction::lhsAt(ArrayRef<Dim> result, ArrayRef<Dim> reduction) const {

@@ -23,12 +23,12 @@ public:
   /// The result's index for a place in one of the matrix products.
   Index resultAt(const Dim &batch, const Dim &row, const Dim &column) const;
 
-  /// The taps along the innermost spatial axis, if each reads what its neighbour
-  /// reads for another row, `tapDistance` rows away; otherwise 1.
+  /// The taps along the innermost spatial axis, if each reads what its
+  /// neighbour reads for another row, `tapDistance` rows away; otherwise 1.
   int64_t slidingTaps() const;
   int64_t tapDistance() const { return dilations.back(); }
-  /// The same problem with extra rows after each line of pixels, so that sliding
-  /// taps find the padding there, and not the next line.
+  /// The same problem with extra rows after each line of pixels, so that
+  /// sliding taps find the padding there, and not the next line.
   Contraction withGapsBetweenLines() const;
   /// At least zero where a result index is not in such a gap.
   Dim gapCondition(llvm::ArrayRef<Dim> result) const;

@@ -48,7 +48,9 @@ public:
     for (auto [j, sum] : llvm::enumerate(row))
       kernel::TileStoreOp::create(
           k.b, sum, shared,
-          k.materialize(slab + floorDiv(slabOffset(int64_t(j)), t.spilledPerChunk())), t.resultPitch(), t.spilledType() == DType::F16);
+          k.materialize(slab +
+                        floorDiv(slabOffset(int64_t(j)), t.spilledPerChunk())),
+          t.resultPitch(), t.spilledType() == DType::F16);
   }
 
 private:
@@ -132,7 +134,9 @@ TileUnit::TileUnit(KernelBuilder &k, const Tiling &tiling, Value shared,
 }
 
 Dim TileUnit::lhsOffset(const Dim &row, const Dim &depth) const {
-  return offsetIn(t.lhs(), t.chunkElements(), row + floorDiv(depth, t.tileK) * t.tapDistance, mod(depth, t.tileK));
+  return offsetIn(t.lhs(), t.chunkElements(),
+                  row + floorDiv(depth, t.tileK) * t.tapDistance,
+                  mod(depth, t.tileK));
 }
 
 Dim TileUnit::rhsOffset(const Dim &column, const Dim &depth) const {
@@ -141,7 +145,9 @@ Dim TileUnit::rhsOffset(const Dim &column, const Dim &depth) const {
 }
 
 Dim TileUnit::slabOffset(int64_t j) const {
-  return (unitK * t.slabRows() + rowOf(0)) * t.resultPitch() * t.spilledPerChunk() + columnOf(j);
+  return (unitK * t.slabRows() + rowOf(0)) * t.resultPitch() *
+             t.spilledPerChunk() +
+         columnOf(j);
 }
 
 } // namespace graphc::emit

@@ -21,7 +21,8 @@ namespace {
 class TiledKernel {
 public:
   TiledKernel(Evaluator &evaluator, const Contraction &c, const Tiling &tiling)
-      : evaluator(evaluator), k(evaluator.k), c(tiling.taps > 1 ? c.withGapsBetweenLines() : c), t(tiling) {}
+      : evaluator(evaluator), k(evaluator.k),
+        c(tiling.taps > 1 ? c.withGapsBetweenLines() : c), t(tiling) {}
 
   void emit();
 
@@ -51,7 +52,7 @@ private:
   Evaluator &evaluator;
   KernelBuilder &k;
   Contraction c;
- const Tiling &t;
+  const Tiling &t;
   Value shared;
   std::unique_ptr<TileUnit> unit;
   Dim thread, batch, firstRow, firstColumn;
@@ -70,8 +71,9 @@ void TiledKernel::emit() {
     unit = TileUnit::create(k, t, shared, id);
 
     Registers sums = sumOverDepth();
-    int64_t passes = llvm::divideCeil(t.heldM(), t.sharedChunks() / t.slabChunks());
-int64_t atOnce = llvm::divideCeil(t.heldM(), passes);
+    int64_t passes =
+        llvm::divideCeil(t.heldM(), t.sharedChunks() / t.slabChunks());
+    int64_t atOnce = llvm::divideCeil(t.heldM(), passes);
     for (int64_t first = 0; first < t.heldM(); first += atOnce)
       finishSlabs(sums, first, std::min(atOnce, t.heldM() - first));
   });
@@ -121,7 +123,8 @@ void TiledKernel::fetchOperand(bool isLhs, const Dim &step,
   for (const Share &share : shares) {
     for (int64_t i : llvm::seq(width)) {
       Dim along = share.chunk * width + i;
-      auto [reduction, inside] = reductionAt(step, staged.alongDepth ? along : share.line);
+      auto [reduction, inside] =
+          reductionAt(step, staged.alongDepth ? along : share.line);
       Dim outer = (isLhs ? firstRow : firstColumn) +
                   (staged.alongDepth ? share.line : along);
       Value mask = k.andNonNegative(share.mask, inside.front());

@@ -14,13 +14,15 @@ void forEachSize(TilingT &tiling, Visitor visit) {
   visit("units_n", tiling.unitsN);
   visit("units_k", tiling.unitsK);
   visit("stages", tiling.stages);
-visit("taps", tiling.taps);
+  visit("taps", tiling.taps);
 }
 
 } // namespace
 
 Tiling::Tiling(const Contraction &c, const Target &target)
-    : slidingTaps(c.slidingTaps()), tapDistance(slidingTaps > 1 ? c.tapDistance() : 0), matrixShape{target.matrixM, target.matrixN, target.matrixK},
+    : slidingTaps(c.slidingTaps()),
+      tapDistance(slidingTaps > 1 ? c.tapDistance() : 0),
+      matrixShape{target.matrixM, target.matrixN, target.matrixK},
       subgroupSize(target.subgroupSize) {
   // Fragments must start on whole chunks.
   matrices = matricesPossible =
@@ -52,13 +54,14 @@ void Tiling::apply(const Config &config) {
 }
 
 bool Tiling::fits(const Target &target) const {
-  bool sane = stages <= 2 && (taps == 1 || taps == slidingTaps) && (matricesPossible || !matrices);
+  bool sane = stages <= 2 && (taps == 1 || taps == slidingTaps) &&
+              (matricesPossible || !matrices);
   forEachSize(*this, [&](const char *, int64_t size) {
     sane = sane && size >= 1 && size <= 1024;
   });
   return sane && tileN % 8 == 0 && tileM % (unitsM * fragmentM()) == 0 &&
-         tileN % (unitsN * fragmentN()) == 0 &&
-         tileK % fragmentK() == 0 && stepDepth() % (unitsK * fragmentK()) == 0 &&
+         tileN % (unitsN * fragmentN()) == 0 && tileK % fragmentK() == 0 &&
+         stepDepth() % (unitsK * fragmentK()) == 0 &&
          (lhsAlongDepth || tileM % chunkElements() == 0) &&
          threads() <= target.maxWorkgroupSize &&
          sharedChunks() * 16 <= target.sharedMemoryBytes;

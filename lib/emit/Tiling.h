@@ -43,15 +43,23 @@ struct Tiling {
   /// Matrices are staged as f16, and everything else as f32.
   DType stagedType() const { return matrices ? DType::F16 : DType::F32; }
   int64_t chunkElements() const { return matrices ? 8 : 4; }
-  StagedOperand lhs() const { return staged(lhsAlongDepth, tileM + (taps - 1) * tapDistance, tileK); }
-  StagedOperand rhs() const { return staged(rhsAlongDepth, tileN, stepDepth()); }
+  StagedOperand lhs() const {
+    return staged(lhsAlongDepth, tileM + (taps - 1) * tapDistance, tileK);
+  }
+  StagedOperand rhs() const {
+    return staged(rhsAlongDepth, tileN, stepDepth());
+  }
   int64_t stepDepth() const { return taps * tileK; }
   int64_t stageChunks() const { return lhs().size() + rhs().size(); }
 
   /// Results leave through shared memory, some slabs at a time. A slab is one
   /// row of fragments from every unit. Partial sums stay f32.
-  DType spilledType() const { return matrices && unitsK == 1 ? DType::F16 : DType::F32; }
-  int64_t spilledPerChunk() const { return 16 / int64_t(byteSize(spilledType())); }
+  DType spilledType() const {
+    return matrices && unitsK == 1 ? DType::F16 : DType::F32;
+  }
+  int64_t spilledPerChunk() const {
+    return 16 / int64_t(byteSize(spilledType()));
+  }
   int64_t slabRows() const { return unitsM * fragmentM(); }
   int64_t resultPitch() const { return tileN / spilledPerChunk() | 1; }
   int64_t slabChunks() const { return slabRows() * resultPitch() * unitsK; }
@@ -70,7 +78,9 @@ struct Tiling {
   bool matrices;
 
 private:
-  StagedOperand staged(bool alongDepth, int64_t extent, int64_t depth) const { return {alongDepth, alongDepth ? extent : depth, (alongDepth ? depth : extent) / chunkElements()};
+  StagedOperand staged(bool alongDepth, int64_t extent, int64_t depth) const {
+    return {alongDepth, alongDepth ? extent : depth,
+            (alongDepth ? depth : extent) / chunkElements()};
   }
 
   bool lhsAlongDepth = true, rhsAlongDepth = true, matricesPossible;

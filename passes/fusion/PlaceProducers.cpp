@@ -127,7 +127,8 @@ SmallVector<Read> Placer::readsOf(Value value) {
 
 /// Whether a windowed kernel would find its channels scattered in memory.
 bool Placer::hidesVectors(OpOperand &use) {
-  if (!isa<ConvOp, ConvTransposeOp, PoolOp>(use.getOwner()) || use.getOperandNumber() != 0)
+  if (!isa<ConvOp, ConvTransposeOp, PoolOp>(use.getOwner()) ||
+      use.getOperandNumber() != 0)
     return false;
   std::optional<size_t> inner = emit::innermostAxis(shapeOf(use.get()));
   return inner && emit::trafficAlong(use.get(), *inner, [&](Value value) {

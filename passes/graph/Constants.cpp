@@ -62,7 +62,8 @@ SmallVector<int64_t> packedOrder(OpOperand &use) {
 
 bool isPacked(OpOperand &use) {
   auto transpose = use.get().getDefiningOp<TransposeOp>();
-  return transpose && llvm::equal(invert(transpose.getOrder()), packedOrder(use));
+  return transpose &&
+         llvm::equal(invert(transpose.getOrder()), packedOrder(use));
 }
 
 } // namespace graphc::graph

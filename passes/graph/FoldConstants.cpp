@@ -119,8 +119,8 @@ private:
     auto staysAView = [&](OpOperand &use) {
       return !remaining.contains(use.getOwner()) || isPacked(use);
     };
-    if (isViewOfBroadcast(value) ||
-        (value.getDefiningOp<TransposeOp>() && llvm::all_of(value.getUses(), staysAView)))
+    if (isViewOfBroadcast(value) || (value.getDefiningOp<TransposeOp>() &&
+                                     llvm::all_of(value.getUses(), staysAView)))
       return false;
     int64_t sources =
         value.getDefiningOp<IotaOp>() ? 0 : sourceElements.at(value);

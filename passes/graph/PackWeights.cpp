@@ -35,7 +35,8 @@ Value storePacked(Op op, GraphBuilder &builder) {
   if (order.empty() || !sourceConstant(use.get()) || isPacked(use) ||
       use.get().getDefiningOp<BroadcastOp>())
     return {};
-  Value packed = builder.transpose(builder.transpose(use.get(), order), invert(order));
+  Value packed =
+      builder.transpose(builder.transpose(use.get(), order), invert(order));
   Operation *copy = builder.builder.clone(*op);
   copy->setOperand(1, packed);
   return copy->getResult(0);
@@ -66,8 +67,8 @@ struct PackWeights : FunctionPass<PackWeights> {
     Rules rules;
     rules.add(flattenBatch);
     rules.add(storePacked<MatmulOp>);
-rules.add(storePacked<ConvOp>);
-rules.add(storePacked<ConvTransposeOp>);
+    rules.add(storePacked<ConvOp>);
+    rules.add(storePacked<ConvTransposeOp>);
     rules.add(padChannels);
     rules.apply(getOperation());
   }

@@ -21,11 +21,12 @@ DeviceType toDeviceType(VkPhysicalDeviceType type) {
   }
 }
 
-bool multipliesHalvesInto(VkComponentTypeKHR sum, const VkCooperativeMatrixPropertiesKHR &shape) {
+bool multipliesHalvesInto(uint32_t sum,
+                          const VkCooperativeMatrixPropertiesKHR &shape) {
   return shape.scope == VK_SCOPE_SUBGROUP_KHR &&
          shape.AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
          shape.BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
-         shape.CType == sum && shape.ResultType == sum &&
+         uint32_t(shape.CType) == sum && uint32_t(shape.ResultType) == sum &&
          !shape.saturatingAccumulation;
 }
 

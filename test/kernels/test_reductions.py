@@ -27,13 +27,13 @@ def test_rows_and_columns(device, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f16"])
-def test_softmax_and_norms_are_one_kernel_each(device, dtype):
+def test_softmax_and_norms_of_one_shape_share_a_kernel(device, dtype):
     p = Program()
     for shape, axes in LAYOUTS[:5]:
         p.output(p.softmax(p.input(shape, dtype), axes))
         y = p.normalize(p.input(shape, dtype), axes)
         p.output(p.binary("mul", y, p.input(shape[-1:], dtype)))
-    assert harness.inspect(p.text())["dispatches"] == 10
+    assert harness.inspect(p.text())["dispatches"] == 5
     p.check(device)
 
 
