@@ -9,6 +9,8 @@
 #include "lib/emit/Epilogue.h"
 #include "lib/emit/Reducer.h"
 
+#include "llvm/ADT/SetVector.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -49,6 +51,30 @@ std::optional<size_t> transposedAxis(Value domain, size_t inner) {
   return best;
 }
 
+/// A relative time: the instructions of a thread, times how often the device
+/// fills with threads. Larger shares save loads and index arithmetic, until
+/// threads run short or the sums crowd the registers.
+double estimate(Operation *anchor, int64_t vector, int64_t tile, double threads,
+                const Target &target) {
+  constexpr double kSetUp = 40, kLoad = 8;
+  auto lanes = double(vector * tile);
+  double work =
+      kSetUp + lanes * 2 + kLoad * double(anchor ? tile : tile + vector);
+  if (anchor) {
+    // Along the tile, a window's taps share what they load.
+    auto c = Contraction::match(anchor);
+    auto taps =
+        double(c ? c->depth().range().hi
+                 : product(toDims(cast<PoolOp>(anchor).getWindow())).value());
+    double shared = c ? double(c->slidingTaps()) : 1;
+    double loads = taps / shared * (double(tile) + shared - 1) + (c ? taps : 0);
+    work = (work + taps * lanes + loads * (kLoad + double(vector))) *
+           (1 + lanes * lanes / 2048);
+  }
+  return work * std::hypot(1.0, threads / double(computeUnitsOf(target) *
+                                                 kThreadsPerUnit));
+}
+
 class LoopEmitter final : public Emitter {
 public:
   StringLiteral name() const override { return "loop"; }
@@ -66,41 +92,40 @@ std::vector<Config> LoopEmitter::candidates(FusionOp fusion,
   Dims shape = shapeOf(domain);
   std::optional<size_t> inner = innermostAxis(shape), tileAxis;
   int64_t widest = widestVector(fusion);
+  Operation *anchor = anchorOf(fusion);
   SmallVector<int64_t> tiles{1};
-  if (inner && anchorOf(fusion)) {
+  if (inner && anchor) {
     tileAxis = innermostAxis(ArrayRef(shape).take_front(*inner));
-    tiles = {4, 2, 1};
+    tiles = {8, 7, 4, 2, 1};
   } else if (inner && (tileAxis = transposedAxis(domain, *inner))) {
-    int64_t tile = std::gcd(shape[*tileAxis].knownDivisor(), 8);
-    tiles = {tile, 1};
+    tiles = {std::gcd(shape[*tileAxis].knownDivisor(), 8), 1};
   }
   // Lanes that wrap around to the next row would share no index arithmetic.
-  if (inner && (tileAxis || anchorOf(fusion)))
+  if (inner && (tileAxis || anchor))
     widest = std::gcd(shape[*inner].knownDivisor(), widest);
-
-  // The largest share of work that still leaves the device enough threads.
-  std::vector<Config> fitting, others;
-  double wanted = double(computeUnitsOf(target) * kThreadsPerUnit);
-  auto add = [&](int64_t vector, int64_t tile) {
-    if (tile > 1 && (!tileAxis || shape[*tileAxis].range().lo < tile))
-      return;
-    Config config{{"vector", vector},
-                  {"tile", tile},
-                  {"tile_axis", tileAxis.value_or(0)},
-                  {"threads", std::min<int64_t>(target.maxWorkgroupSize, 128)}};
-    if (maxElements(domain) >= wanted * double(vector * tile))
-      fitting.push_back(std::move(config));
-    else
-      others.insert(others.begin(), std::move(config));
-  };
-  for (int64_t tile : tiles)
-    add(widest, tile);
   // Narrower than a word, stores would need atomics on some devices.
-  int64_t narrowest = std::max<int64_t>(vectorWidth(dtypeOf(domain)) / 4, 2);
-  for (int64_t vector = widest / 2; vector >= narrowest; vector /= 2)
-    add(vector, 1);
-  llvm::append_range(fitting, others);
-  return fitting;
+  int64_t narrowest =
+      std::min(std::max<int64_t>(vectorWidth(dtypeOf(domain)) / 4, 2), widest);
+
+  std::multimap<double, Config> ranked;
+  for (int64_t tile : llvm::to_vector(
+           llvm::SmallSetVector<int64_t, 5>(tiles.begin(), tiles.end()))) {
+    if (tile > 1 && (!tileAxis || shape[*tileAxis].range().lo < tile))
+      continue;
+    for (int64_t vector = widest; vector >= narrowest; vector /= 2) {
+      auto extent = double(tile > 1 ? shape[*tileAxis].range().hi : 1);
+      double threads = maxElements(domain) / extent *
+                       std::ceil(extent / double(tile)) / double(vector);
+      ranked.emplace(
+          estimate(anchor, vector, tile, threads, target),
+          Config{{"vector", vector},
+                 {"tile", tile},
+                 {"tile_axis", tileAxis.value_or(0)},
+                 {"threads", std::min<int64_t>(target.maxWorkgroupSize, 128)}});
+    }
+  }
+  return {llvm::make_second_range(ranked).begin(),
+          llvm::make_second_range(ranked).end()};
 }
 
 /// Computes and stores the elements at `lanes`.

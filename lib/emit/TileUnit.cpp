@@ -24,24 +24,29 @@ public:
       return kernel::TileLoadOp::create(k.b, type, shared, chunk, pitch,
                                         byColumns);
     };
-    for (int64_t slice : llvm::seq(slices())) {
-      Registers left;
-      for (int64_t i : llvm::seq(t.heldM()))
-        left.push_back(load(type(t.fragmentM(), t.fragmentK(), 0),
-                            lhsOffset(rowOf(i), depthOf(slice)),
-                            t.lhs().pitch(), !t.lhs().alongDepth));
-      for (int64_t j : llvm::seq(t.heldN())) {
-        Value right = load(type(t.fragmentK(), t.fragmentN(), 1),
-                           rhsOffset(columnOf(j), depthOf(slice)),
-                           t.rhs().pitch(), t.rhs().alongDepth);
-        for (int64_t i : llvm::seq(t.heldM())) {
-          Value &sum = sums[i * t.heldN() + j];
-          sum = kernel::TileMulAddOp::create(k.b, sum.getType(), left[i], right,
-                                             sum);
-        }
-      }
-    }
-    return sums;
+    // Matrices no wider than 8 are lavapipe's, which 26.2 emulates and takes a
+    // third of a second to compile for each multiplication in the text.
+    int64_t unroll = t.fragmentM() * t.fragmentN() <= 64 ? 1 : slices();
+    return k.loopNest(
+        Dim(slices()), unroll, sums, [&](Index place, Registers sums) {
+          const Dim &slice = place.front();
+          Registers left;
+          for (int64_t i : llvm::seq(t.heldM()))
+            left.push_back(load(type(t.fragmentM(), t.fragmentK(), 0),
+                                lhsOffset(rowOf(i), depthOf(slice)),
+                                t.lhs().pitch(), !t.lhs().alongDepth));
+          for (int64_t j : llvm::seq(t.heldN())) {
+            Value right = load(type(t.fragmentK(), t.fragmentN(), 1),
+                               rhsOffset(columnOf(j), depthOf(slice)),
+                               t.rhs().pitch(), t.rhs().alongDepth);
+            for (int64_t i : llvm::seq(t.heldM())) {
+              Value &sum = sums[i * t.heldN() + j];
+              sum = kernel::TileMulAddOp::create(k.b, sum.getType(), left[i],
+                                                 right, sum);
+            }
+          }
+          return sums;
+        });
   }
 
   void spill(ArrayRef<Value> row, const Dim &slab) override {

@@ -12,6 +12,8 @@
 #include "lib/emit/TileUnit.h"
 #include "lib/scalar/ScalarOps.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace graphc::graph;
 
@@ -79,14 +81,21 @@ void TiledKernel::emit() {
   });
 }
 
+/// Shared memory serves eight threads' chunks at once if they lie in different
+/// banks. With an odd pitch that holds for eight chunks of a line, and for runs
+/// of `n` chunks in every `n`-th line.
 SmallVector<TiledKernel::Share> TiledKernel::shareOut(int64_t lines,
                                                       int64_t chunksPerLine) {
+  int64_t run = std::gcd(chunksPerLine, 8);
+  Dims order{chunksPerLine / run, ceilDiv(lines, 8), run, 8 / run, run};
+  int64_t total = product(order).value();
   SmallVector<Share> shares;
-  for (int64_t first = 0; first < lines * chunksPerLine; first += t.threads()) {
-    Dim number = thread + first;
-    shares.push_back({floorDiv(number, chunksPerLine),
-                      mod(number, chunksPerLine),
-                      k.andLess(nullptr, number, lines * chunksPerLine)});
+  for (int64_t first = 0; first < total; first += t.threads()) {
+    Index place = delinearize(thread + first, order);
+    Dim line = place[1] * 8 + place[3] * run + place[2];
+    Value mask = k.andLess(nullptr, thread + first, total);
+    shares.push_back(
+        {line, place[0] * run + place[4], k.andLess(mask, line, lines)});
   }
   return shares;
 }
@@ -211,7 +220,7 @@ void TiledKernel::finishSlabs(ArrayRef<Value> sums, int64_t first,
 
   Held results{lanes, {}};
   for (const Share &share : shares) {
-    Dim line = min(share.line, count * t.slabRows() - 1);
+    Dim line = share.line;
     if (t.unitsK > 1)
       line =
           line + floorDiv(line, t.slabRows()) * t.slabRows() * (t.unitsK - 1);
@@ -220,8 +229,8 @@ void TiledKernel::finishSlabs(ArrayRef<Value> sums, int64_t first,
       for (int64_t part : llvm::seq(t.unitsK)) {
         Dim chunk = (line + part * t.slabRows()) * t.resultPitch() +
                     share.chunk * (width / t.spilledPerChunk()) + half;
-        Registers values =
-            scalar::unpack(k.b, t.spilledType(), k.load(shared, chunk, 4));
+        Registers values = scalar::unpack(k.b, t.spilledType(),
+                                          k.load(shared, chunk, 4, share.mask));
         for (auto [value, sum] : llvm::zip(values, total))
           value =
               scalar::emitBinary(k.b, BinaryKind::Add, DType::F32, sum, value);
@@ -250,9 +259,9 @@ public:
     constexpr size_t kMostCandidates = 32;
     std::vector<Config> configs;
     for (const Tiling &tiling :
-         rankTilings(Contraction::match(anchorOf(fusion)).value(), target))
-      if (configs.size() < kMostCandidates)
-        configs.push_back(tiling.toConfig());
+         rankTilings(Contraction::match(anchorOf(fusion)).value(), target,
+                     kMostCandidates))
+      configs.push_back(tiling.toConfig());
     return configs;
   }
 

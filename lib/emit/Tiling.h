@@ -87,7 +87,8 @@ private:
   int64_t matrixShape[3], subgroupSize;
 };
 
-/// The tilings that fit the target, by rising estimated time.
-std::vector<Tiling> rankTilings(const Contraction &c, const Target &target);
+/// About `count` tilings that fit the target, by rising estimated time.
+std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
+                                size_t count);
 
 } // namespace graphc::emit

@@ -1,91 +1,183 @@
 // Ranks tilings by a model of the device.
+//
+// A multiprocessor runs as many workgroups together as its registers and shared
+// memory hold. They take as long as the busiest resource needs, or as one of
+// them needs alone, waiting on memory in every step. The constants are clock
+// cycles, fitted by least squares to 5,000 timed tilings of 40 products and
+// convolutions on an H200. Only their ratios matter.
 #include "lib/emit/Tiling.h"
 
 #include <cmath>
+#include <numeric>
+#include <set>
 
 namespace graphc::emit {
 namespace {
 
+constexpr double kRegisterFile = 65536, kRegistersPerThread = 255;
+constexpr double kResidentThreads = 2048, kResidentSharedBytes = 228 * 1024;
+/// Multiply-adds in a cycle.
+constexpr double kMatrixRate = 776, kScalarRate = 79;
+/// For a chunk: read by a subgroup or by a thread, staged, fetched, spilled.
+constexpr double kMatrixRead = 0.149, kScalarRead = 0.085, kStage = 0.158,
+                 kFetch = 0.403, kSpill = 0.65;
+/// For each cache line that a fetch touches.
+constexpr double kLine = 0.5;
+/// For a result: written to memory, and finished by its thread.
+constexpr double kWrite = 0.227, kFinish = 4.4, kFinishLatency = 59;
+/// Instructions for a thread's chunk, and more under a window.
+constexpr double kIssue = 1.28, kWindowIssue = 3.1;
+constexpr double kStepLatency = 455, kMultiplyLatency = 1.56,
+                 kIssueLatency = 1.36;
+
 struct Problem {
-  double batches, rows, columns, depth, elementBytes;
+  double batches, rows, rowsWithGaps, columns, depth, channels;
+  bool windowed;
 };
 
-/// Estimated clock cycles.
+/// Like a maximum, but resources that are nearly as busy also get in the way.
+double softMaximum(std::initializer_list<double> times) {
+  double sum = 0;
+  for (double time : times)
+    sum += time * time * time;
+  return std::cbrt(sum);
+}
+
 double estimate(const Tiling &t, const Problem &p, const Target &target) {
-  auto units = double(computeUnitsOf(target));
-  double workgroups = p.batches * std::ceil(p.rows / double(t.tileM)) *
-                      std::ceil(p.columns / double(t.tileN));
-  double steps = std::ceil(p.depth / double(t.tileK));
-  auto threads = double(t.threads());
-  auto tile = double(t.tileM * t.tileN);
-  auto staged = double((t.tileM + t.tileN) * t.tileK);
-  double stagedBytes = t.matrices ? 2 : 4;
+  auto pieces = [](double whole, int64_t piece) {
+    return std::ceil(whole / double(piece));
+  };
+  double workgroups = p.batches *
+                      pieces(t.taps > 1 ? p.rowsWithGaps : p.rows, t.tileM) *
+                      pieces(p.columns, t.tileN);
+  double steps = t.taps > 1 ? p.depth / p.channels / double(t.taps) *
+                                  pieces(p.channels, t.tileK)
+                            : pieces(p.depth, t.tileK);
+  auto threads = double(t.threads()), results = double(t.tileM * t.tileN);
+  auto partials = double(t.unitsK);
+  auto lhsChunks = double(t.lhs().lines * t.lhs().chunksPerLine);
+  auto rhsChunks = double(t.rhs().lines * t.rhs().chunksPerLine);
+  double chunks = lhsChunks + rhsChunks;
+  double windowShare = p.windowed ? pieces(lhsChunks, t.threads()) : 0;
+  double share =
+      pieces(lhsChunks, t.threads()) + pieces(rhsChunks, t.threads());
 
-  double registers = tile * double(t.unitsK) / threads +
-                     staged * stagedBytes / 4 / threads + 64;
-  double resident =
-      std::max(1.0, std::floor(std::min({65536 / (registers * threads),
-                                         200e3 / double(t.sharedChunks() * 16),
-                                         2048 / threads})));
-  double queued = std::ceil(workgroups / units);
-  double together = std::min(resident, queued);
+  double registers = 32 + results * partials / threads +
+                     4 * double(t.heldM() + t.heldN()) +
+                     (steps > 1 ? 4 * share + windowShare : 0);
+  double allotted =
+      std::min(std::ceil(registers / 8) * 8, kRegistersPerThread + 1);
+  double resident = std::max(
+      1.0, std::floor(std::min(
+               {kRegisterFile / (allotted * threads),
+                kResidentSharedBytes / double(t.sharedChunks() * 16 + 1024),
+                kResidentThreads / threads})));
 
-  double multiply = tile * double(t.tileK) / (t.matrices ? 1200 : 110);
-  double shared = double(t.tileK) * stagedBytes / 128 *
-                      double(t.tileM * t.unitsN + t.tileN * t.unitsM) /
-                      (t.matrices ? 1 : 4) +
-                  staged * stagedBytes / 128;
-  double fetch = staged * p.elementBytes / 40;
-  double busy =
-      std::max({multiply, shared, fetch}) + 0.25 * (multiply + shared + fetch);
-  double alone = 500 + busy * std::max(1.0, 128 / threads);
-  double store = tile * double(t.unitsK) / 8;
-  double time =
-      queued / together *
-      (steps * std::max(alone, busy * together) + 1000 + store * together);
-  return registers > 255 ? time * 4 : time;
+  double multiply = results * double(t.stepDepth()) /
+                    (t.matrices ? kMatrixRate : kScalarRate);
+  double reads =
+      double(t.stepDepth() * (t.tileM * t.unitsN + t.tileN * t.unitsM)) /
+      double(t.chunkElements());
+  double lines = chunks / double(std::gcd(t.lhs().chunksPerLine, 8));
+  double shared = reads * (t.matrices ? kMatrixRead : kScalarRead) +
+                  chunks * kStage + lines * kLine;
+  double spill = results * partials / double(t.spilledPerChunk()) * kSpill;
+  double issue = share * kIssue + windowShare * kWindowIssue;
+  double finish = results / threads * (1 + partials / 4);
+  // A multiprocessor has four schedulers, each with its own arithmetic units.
+  double warps = threads / 32, schedulers = warps / std::ceil(warps / 4);
+  double alone =
+      steps * (kStepLatency + kMultiplyLatency * multiply / schedulers +
+               kIssueLatency * issue) +
+      kFinishLatency * finish;
+  auto together = [&](double n) {
+    return n == 0
+               ? 0
+               : softMaximum(
+                     {alone, n * steps * multiply, n * (steps * shared + spill),
+                      n * (steps * chunks * kFetch + results * kWrite),
+                      n * warps / 4 * (steps * issue + finish * kFinish)});
+  };
+
+  double queued = pieces(workgroups, computeUnitsOf(target));
+  double time = std::floor(queued / resident) * together(resident) +
+                together(std::fmod(queued, resident));
+  bool spillsRegisters =
+      registers > std::min(kRegistersPerThread, kRegisterFile / threads) + 8;
+  return spillsRegisters ? time * 2 : time;
+}
+
+/// Whether a tiling is of the kind that the model was fitted to.
+bool isPlausible(const Tiling &t, const Target &target) {
+  int64_t mostFragments = !t.matrices                          ? 64
+                          : t.fragmentM() * t.fragmentN() > 64 ? 16
+                                                               : 4;
+  return t.threads() % 32 == 0 && t.threads() <= 512 &&
+         t.heldM() * t.heldN() <= mostFragments &&
+         std::max(t.heldM(), t.heldN()) <= 4 * std::min(t.heldM(), t.heldN()) &&
+         t.fits(target) && t.stageChunks() <= 20 * t.threads();
 }
 
 } // namespace
 
-std::vector<Tiling> rankTilings(const Contraction &c, const Target &target) {
+std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
+                                size_t count) {
   auto most = [](const Dim &dim) {
     return double(std::max<int64_t>(dim.range().hi, 1));
   };
-  Problem problem{most(c.batches), most(c.rows), most(c.columns),
-                  most(c.depth()), double(byteSize(graph::dtypeOf(c.lhs)))};
-
-  std::multimap<double, Tiling> ranked;
   Tiling t(c, target);
-  auto powers = [](int64_t from, int64_t to) {
-    llvm::SmallVector<int64_t> values;
-    for (; from <= to; from *= 2)
-      values.push_back(from);
-    return values;
-  };
+  Problem problem{
+      most(c.batches),
+      most(c.rows),
+      most(t.slidingTaps > 1 ? c.withGapsBetweenLines().rows : c.rows),
+      most(c.columns),
+      most(c.depth()),
+      most(c.reductionShape.back()),
+      c.taps() > 1};
+
+  // The best few for each size of tile, so that tuning tries different ones.
+  constexpr size_t kPerTile = 3;
+  std::map<std::pair<int64_t, int64_t>, std::multimap<double, Tiling>> byTile;
   auto tryDepths = [&] {
-    for (int64_t tileK : powers(t.matrices ? 16 : 8, t.matrices ? 256 : 64))
-      for (int64_t unitsK : powers(1, 8)) {
-        t.tileK = tileK;
-        t.unitsK = unitsK;
-        if (t.threads() >= 32 && t.threads() <= 256 && t.fits(target))
-          ranked.emplace(estimate(t, problem, target), t);
-      }
+    for (int64_t taps : std::set<int64_t>{1, t.slidingTaps})
+      for (t.tileK = t.matrices ? 16 : 8; t.tileK <= 512; t.tileK *= 2)
+        for (int64_t unitsK : {1, 2, 3, 4, 6, 8}) {
+          t.taps = taps;
+          t.unitsK = unitsK;
+          if (!isPlausible(t, target))
+            continue;
+          auto &best = byTile[{t.tileM, t.tileN}];
+          best.emplace(estimate(t, problem, target), t);
+          if (best.size() > kPerTile)
+            best.erase(std::prev(best.end()));
+        }
   };
-  int64_t mostUnits = t.matrices ? 8 : 32, mostHeld = t.matrices ? 4 : 8;
-  for (int64_t unitsM : powers(1, mostUnits))
-    for (int64_t unitsN : powers(1, mostUnits))
-      for (int64_t heldM : powers(1, mostHeld))
-        for (int64_t heldN : powers(1, mostHeld)) {
-          t.unitsM = unitsM;
-          t.unitsN = unitsN;
-          t.tileM = unitsM * heldM * t.fragmentM();
-          t.tileN = unitsN * heldN * t.fragmentN();
-          tryDepths();
+  int64_t mostUnits = t.matrices ? 8 : 32;
+  for (t.unitsM = 1; t.unitsM <= mostUnits; t.unitsM *= 2)
+    for (t.unitsN = 1; t.unitsN <= mostUnits; t.unitsN *= 2)
+      for (int64_t heldM : {1, 2, 3, 4, 6, 7, 8})
+        for (int64_t heldN : {1, 2, 3, 4, 8}) {
+          t.tileM = t.unitsM * heldM * t.fragmentM();
+          t.tileN = t.unitsN * heldN * t.fragmentN();
+          if (double(t.tileM) < 2 * problem.rowsWithGaps + 32 &&
+              double(t.tileN) < 2 * problem.columns + 32)
+            tryDepths();
         }
 
-  return {llvm::make_second_range(ranked).begin(),
-          llvm::make_second_range(ranked).end()};
+  std::multimap<double, Tiling> ranked;
+  for (auto &[tile, best] : byTile)
+    ranked.merge(best);
+  std::vector<Tiling> tilings;
+  for (auto [time, tiling] : ranked) {
+    if (tilings.size() >= count)
+      break;
+    tilings.push_back(tiling);
+    // The model cannot tell when a second stage pays.
+    tiling.stages = 2;
+    if (tiling.fits(target) && double(tiling.stepDepth()) < problem.depth)
+      tilings.push_back(tiling);
+  }
+  return tilings;
 }
 
 } // namespace graphc::emit
