@@ -1,6 +1,7 @@
 // The whole way from a graph to a schedule, in phases.
 #pragma once
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -18,6 +19,9 @@ struct PipelineOptions {
   /// Stores floats and feeds matrix units as f16.
   bool f16 = false;
   bool fuse = true;
+  /// Turns tuning on: `Ir::lower` hands it the optimized module, to set the
+  /// fusions' configs. `tune::Tuner::hook` makes one.
+  std::function<llvm::Error(mlir::ModuleOp)> tune;
 };
 
 /// Adds the passes that turn the phase before `phase` into it. They run on a

@@ -16,6 +16,8 @@ struct ProgramOptions {
   std::function<void(size_t done, size_t total)> progress;
   /// How many recordings into a host's command buffers may be pending at once.
   uint32_t framesInFlight = 1;
+  /// Whether pipelines are kept on disk, which is wasted on a scratch program.
+  bool cachesPipelines = true;
 };
 
 /// When a dispatch ran, in milliseconds from the start of its run.
@@ -52,10 +54,12 @@ public:
   Status run(std::span<const DeviceTensor> inputs,
              std::span<const DeviceTensor> outputs);
   /// Runs the dispatches one at a time and gives the device's own timing for
-  /// each of `plan().dispatches`.
+  /// each of `plan().dispatches`. An `order` names the dispatches to run
+  /// instead, and may repeat them.
   Result<std::vector<DispatchTime>>
   profile(std::span<const DeviceTensor> inputs,
-          std::span<const DeviceTensor> outputs);
+          std::span<const DeviceTensor> outputs,
+          std::span<const size_t> order = {});
 
 private:
   class State;

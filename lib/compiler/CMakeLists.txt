@@ -1,2 +1,2 @@
 graphc_library(GraphcCompiler MLIR
-  LINKS GraphcModule GraphcOnnx GraphcPipeline GraphcReference MLIRParser)
+  LINKS GraphcModule GraphcOnnx GraphcPipeline GraphcReference GraphcTune MLIRParser)

@@ -44,17 +44,23 @@ Ir Ir::clone() const { return {context, module().clone(), name, reached}; }
 llvm::Expected<Ir> Ir::lower(Phase phase, const Target &target,
                              const PipelineOptions &options) const {
   Ir result = clone();
-  if (phase <= reached)
+  bool tunes =
+      options.tune && reached <= Phase::Optimized && phase >= Phase::Optimized;
+  if (phase <= reached && !tunes)
     return result;
   GRAPHC_CHECK(inFile(name, requireBounds(inputs())));
   graph::setTarget(result.module(), target);
 
-  PassManager manager(context.get());
-  for (Phase next : {Phase::Optimized, Phase::Kernel, Phase::Schedule})
-    if (next > reached && next <= phase)
+  for (Phase next : {Phase::Optimized, Phase::Kernel, Phase::Schedule}) {
+    if (next > reached && next <= phase) {
+      PassManager manager(context.get());
       buildPhase(manager, next, options);
-  GRAPHC_CHECK(captureDiagnostics(
-      *context, name, [&] { return manager.run(result.module()); }));
+      GRAPHC_CHECK(captureDiagnostics(
+          *context, name, [&] { return manager.run(result.module()); }));
+    }
+    if (next == Phase::Optimized && tunes)
+      GRAPHC_CHECK(inFile(name, options.tune(result.module())));
+  }
   result.reached = phase;
   return result;
 }
@@ -63,8 +69,10 @@ llvm::Expected<runtime::ModuleRef>
 Ir::compile(ArrayRef<Target> targets, const PipelineOptions &options) const {
   std::vector<Ir> scheduled;
   std::vector<ModuleOp> modules;
+  PipelineOptions remaining = options;
   for (const Target &target : targets) {
-    GRAPHC_EXPECT(lowered, lower(Phase::Schedule, target, options));
+    GRAPHC_EXPECT(lowered, lower(Phase::Schedule, target, remaining));
+    remaining.tune = nullptr;
     modules.push_back(lowered.module());
     scheduled.push_back(std::move(lowered));
   }

@@ -38,7 +38,8 @@ public:
   /// A copy that has been taken through the phases up to `phase`.
   llvm::Expected<Ir> lower(Phase phase, const Target &target,
                            const PipelineOptions &options) const;
-  /// A module with a plan for each target. It may outlive this object.
+  /// A module with a plan for each target, of which only the first is tuned.
+  /// It may outlive this object.
   llvm::Expected<runtime::ModuleRef>
   compile(llvm::ArrayRef<Target> targets, const PipelineOptions &options) const;
 

@@ -1,7 +1,7 @@
 #include "lib/io/TargetJson.h"
 
 #include "lib/io/File.h"
-#include "lib/support/Error.h"
+#include "lib/support/Json.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -93,9 +93,9 @@ llvm::json::Object toJson(const Target &target) {
 llvm::Expected<Target> parseTarget(llvm::StringRef text,
                                    llvm::StringRef defaultName) {
   text.consume_front(kByteOrderMark);
-  llvm::Expected<llvm::json::Value> value = llvm::json::parse(text);
+  llvm::Expected<llvm::json::Value> value = parseJson(text);
   if (!value)
-    return makeError("this is not JSON: {}", llvm::toString(value.takeError()));
+    return value.takeError();
   const llvm::json::Object *object = value->getAsObject();
   if (!object)
     return makeError("a target is one JSON object, such as one entry of "

@@ -139,7 +139,8 @@ Status Executable::bind(const Launches &launches,
 }
 
 void Executable::record(Recorder recorder, const Launches &launches,
-                        VkQueryPool timestamps) const {
+                        VkQueryPool timestamps,
+                        std::span<const size_t> order) const {
   const auto &[api, commands] = recorder;
   auto stamp = [&](size_t query) {
     if (timestamps)
@@ -152,10 +153,12 @@ void Executable::record(Recorder recorder, const Launches &launches,
   // An earlier run may still be using the arena.
   bool needsBarrier = true;
   VkPipeline bound = VK_NULL_HANDLE;
-  for (size_t i = 0; i < launches.byDispatch.size(); ++i) {
+  size_t steps = order.empty() ? launches.byDispatch.size() : order.size();
+  for (size_t step = 0; step < steps; ++step) {
+    size_t i = order.empty() ? step : order[step];
     const Dispatch &dispatch = chosen->dispatches[i];
     const Launches::Launch &launch = launches.byDispatch[i];
-    stamp(i);
+    stamp(step);
     // Later dispatches rely on the barrier of one that is skipped.
     needsBarrier |= dispatch.barrierBefore || timestamps;
     if (launch.isEmpty())
@@ -171,7 +174,7 @@ void Executable::record(Recorder recorder, const Launches &launches,
                              launch.pushed.size(), launch.pushed.data());
     api.vkCmdDispatch(commands, launch.grid[0], launch.grid[1], launch.grid[2]);
   }
-  stamp(launches.byDispatch.size());
+  stamp(steps);
 }
 
 } // namespace graphc::runtime::vulkan

@@ -56,9 +56,11 @@ public:
 
   /// Records the dispatches, after a barrier against earlier kernels. With
   /// `timestamps` they run one at a time, and query `i` is written before
-  /// dispatch `i` and after dispatch `i - 1`.
+  /// dispatch `i` and after dispatch `i - 1`. An `order` then replaces the
+  /// plan's own.
   void record(Recorder recorder, const Launches &launches,
-              VkQueryPool timestamps = VK_NULL_HANDLE) const;
+              VkQueryPool timestamps = VK_NULL_HANDLE,
+              std::span<const size_t> order = {}) const;
 
 private:
   Executable() = default;

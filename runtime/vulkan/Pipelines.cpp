@@ -151,7 +151,9 @@ Result<Pipelines> createPipelines(Context &context,
   GRAPHC_TRY(check(createLayout(context, pipelines.layout),
                    "create a pipeline layout"));
   pipelines.byKernel.resize(kernels.size());
-  DiskCache cache(context, kernels);
+  std::optional<DiskCache> cache;
+  if (options.cachesPipelines)
+    cache.emplace(context, kernels);
 
   // The longest start first, so that no thread is left with one at the end.
   std::vector<size_t> order(kernels.size());
@@ -163,7 +165,8 @@ Result<Pipelines> createPipelines(Context &context,
   size_t done = 0;
   inParallel(order, [&](size_t i) {
     results[i] = createPipeline(context, kernels[i], pipelines.layout.get(),
-                                cache.handle(), pipelines.byKernel[i]);
+                                cache ? cache->handle() : VK_NULL_HANDLE,
+                                pipelines.byKernel[i]);
     std::lock_guard lock(progressMutex);
     if (options.progress)
       options.progress(++done, kernels.size());
@@ -173,7 +176,8 @@ Result<Pipelines> createPipelines(Context &context,
     GRAPHC_TRY(check(results[i], concat("have the driver compile kernel \"",
                                         kernels[i].name, "\"")));
   GRAPHC_TRY(context.physical.instance.checkValidation());
-  cache.save();
+  if (cache)
+    cache->save();
   return pipelines;
 }
 

@@ -68,7 +68,8 @@ public:
   Status run(std::span<const DeviceTensor> in,
              std::span<const DeviceTensor> out);
   Result<std::vector<DispatchTime>> profile(std::span<const DeviceTensor> in,
-                                            std::span<const DeviceTensor> out);
+                                            std::span<const DeviceTensor> out,
+                                            std::span<const size_t> order);
 
   const Device device;
   const std::unique_ptr<Executable> executable;
@@ -238,14 +239,19 @@ Status Program::State::run(std::span<const DeviceTensor> in,
 
 Result<std::vector<DispatchTime>>
 Program::State::profile(std::span<const DeviceTensor> in,
-                        std::span<const DeviceTensor> out) {
+                        std::span<const DeviceTensor> out,
+                        std::span<const size_t> order) {
+  size_t count = executable->plan().dispatches.size();
+  for (size_t index : order)
+    if (index >= count)
+      return fail(Code::InvalidArgument, "there is no dispatch ", index);
   std::vector<VkDeviceAddress> ports;
   GRAPHC_TRY_VALUE(symbols, prepare(in, out, ports));
   GRAPHC_TRY_VALUE(timer, Timer::create(device.context(),
-                                        executable->plan().dispatches.size()));
+                                        order.empty() ? count : order.size()));
   auto body = [&](Recorder recorder, const Launches &launches) {
     timer.reset(recorder);
-    executable->record(recorder, launches, timer.queries());
+    executable->record(recorder, launches, timer.queries(), order);
   };
   GRAPHC_TRY_VALUE(recording, record(Mode::DeviceTensors, symbols, body));
   GRAPHC_TRY(replay(recording, ports));
@@ -293,8 +299,9 @@ Status Program::run(std::span<const DeviceTensor> inputs,
 
 Result<std::vector<DispatchTime>>
 Program::profile(std::span<const DeviceTensor> inputs,
-                 std::span<const DeviceTensor> outputs) {
-  return state->profile(inputs, outputs);
+                 std::span<const DeviceTensor> outputs,
+                 std::span<const size_t> order) {
+  return state->profile(inputs, outputs, order);
 }
 
 } // namespace graphc::runtime

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from harness import GRAPHC, REFERENCE, Refused, call, emit, graphc, onnx_model
 
-COMMANDS = ["compile", "run", "bench", "inspect", "devices", "cache"]
+COMMANDS = ["compile", "run", "bench", "compare", "inspect", "devices", "cache"]
 
 
 @pytest.fixture

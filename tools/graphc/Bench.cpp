@@ -1,12 +1,11 @@
 // graphc bench
 #include "lib/compiler/Extents.h"
 #include "lib/io/File.h"
+#include "lib/support/RandomTensor.h"
 #include "tools/graphc/Console.h"
 #include "tools/graphc/Profile.h"
 #include "tools/graphc/Session.h"
 #include "tools/graphc/System.h"
-
-#include <random>
 
 using llvm::json::Object;
 
@@ -27,16 +26,6 @@ struct Timings {
   double compile = 0, load = 0, firstResult = 0;
   std::vector<double> calls;
 };
-
-/// Floats lie in -1..1. Integers are 0 or 1, which suits indices and masks.
-HostTensor randomTensor(const runtime::TensorType &type, std::mt19937 &random) {
-  HostTensor tensor(type.dtype, type.shape);
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  for (int64_t i = 0, count = tensor.elementCount(); i < count; ++i)
-    tensor.setFloat(i, isFloat(type.dtype) ? uniform(random)
-                                           : float(random() % 2));
-  return tensor;
-}
 
 /// The upper end of each range, which the command line may narrow for a module.
 llvm::Expected<runtime::SymbolBindings>
@@ -62,8 +51,8 @@ llvm::Expected<Workload> makeWorkload(const Model &model,
   std::mt19937 random;
   for (const runtime::Port &port : contents.inputs) {
     GRAPHC_EXPECT(type, toExpected(runtime::typeOf(port, symbols)));
-    GRAPHC_EXPECT(input, toExpected(session.device.upload(
-                             viewOf(randomTensor(type, random)))));
+    GRAPHC_EXPECT(input, toExpected(session.device.upload(viewOf(
+                             randomTensor(type.dtype, type.shape, random)))));
     workload.inputs.push_back(input);
   }
   GRAPHC_EXPECT(outputs,
@@ -103,7 +92,7 @@ Object recordJson(const Model &model, const Session &session,
   Object settings{
       {"precision", ifCompiled(options.pipeline.f16 ? "f16" : "f32")},
       {"fusion", ifCompiled(options.pipeline.fuse)},
-      {"tuned", false},
+      {"tuned", ifCompiled(bool(options.pipeline.tune))},
       {"validation", runtime::vulkanValidationRequested()},
       {"target", jsonText(plan.required.name)}};
   return Object{{"model", jsonText(model.path)},

@@ -20,6 +20,8 @@ struct Options {
   onnx::ImportOptions extents;
   PipelineOptions pipeline;
   bool json = false;
+  bool tune = false;
+  double tuneBudget = INFINITY;
 
   std::string emit;
 
@@ -34,7 +36,10 @@ struct Options {
   bool profile = false;
   std::string trace;
 
+  std::string before, after;
+
   bool clear = false;
+  std::string exportTo, importFrom;
 
   bool usesReference() const { return device == "reference"; }
 };
@@ -42,6 +47,7 @@ struct Options {
 llvm::Error compileCommand(const Options &options);
 llvm::Error runCommand(const Options &options);
 llvm::Error benchCommand(const Options &options);
+llvm::Error compareCommand(const Options &options);
 llvm::Error inspectCommand(const Options &options);
 llvm::Error devicesCommand(const Options &options);
 llvm::Error cacheCommand(const Options &options);

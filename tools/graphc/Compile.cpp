@@ -137,6 +137,9 @@ llvm::Expected<std::vector<Target>> moduleTargets(const Ir &program,
   for (const std::string &name : options.targets) {
     GRAPHC_EXPECT(target, resolveTarget(name, options));
     add(target);
+    // The first is the one that is tuned.
+    if (options.tune && name == "native")
+      std::swap(targets.front(), *llvm::find(targets, target));
   }
   if (targets.empty()) {
     GRAPHC_EXPECT(target, chooseTarget(program, options));

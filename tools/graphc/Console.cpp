@@ -3,6 +3,8 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Process.h"
 
+#include <atomic>
+
 namespace graphc::cli {
 
 void printJson(const llvm::json::Value &value) {
@@ -23,20 +25,24 @@ std::string formatBytes(uint64_t bytes) {
   return fmt::format("{:.1f} {}iB", size, *prefix);
 }
 
-Progress::Progress(std::string activity) : activity(std::move(activity)) {
+/// The one that is shown.
+static std::atomic<Progress *> innermost = nullptr;
+
+Progress::Progress(std::string activity)
+    : activity(std::move(activity)), outer(innermost.exchange(this)) {
   if (llvm::sys::Process::StandardErrIsDisplayed())
     ticker = std::thread(&Progress::show, this);
 }
 
 Progress::~Progress() {
-  if (!ticker.joinable())
-    return;
   {
     std::lock_guard lock(mutex);
     finished = true;
   }
   wake.notify_one();
-  ticker.join();
+  if (ticker.joinable())
+    ticker.join();
+  innermost = outer;
 }
 
 void Progress::operator()(size_t done, size_t total) {
@@ -51,6 +57,8 @@ void Progress::show() {
   std::unique_lock lock(mutex);
   while (!wake.wait_for(lock, std::chrono::milliseconds(300),
                         [&] { return finished; })) {
+    if (innermost != this)
+      continue;
     llvm::errs() << fmt::format("{}{}{} ({:.0f} s)", kClearLine, activity,
                                 count, stopwatch.milliseconds() / 1000);
     shown = true;

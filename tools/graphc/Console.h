@@ -45,7 +45,8 @@ private:
 };
 
 /// While it lives, and if standard error is a terminal, one line there says
-/// what is being done. Work that ends quickly shows nothing.
+/// what is being done. Work that ends quickly shows nothing, and one that
+/// is made meanwhile takes the line over.
 class Progress {
 public:
   explicit Progress(std::string activity);
@@ -58,6 +59,7 @@ private:
   void show();
 
   std::string activity, count;
+  Progress *outer;
   bool finished = false;
   std::mutex mutex;
   std::condition_variable wake;

@@ -1,6 +1,7 @@
 // graphc: reads the command line, and turns the outcome into an exit status.
 #include "lib/compiler/Extents.h"
 #include "tools/graphc/Commands.h"
+#include "tools/graphc/Tuning.h"
 #include "tools/graphc/Version.h"
 
 #include <CLI/CLI.hpp>
@@ -36,6 +37,15 @@ constexpr const char *kRunExamples = R"(Examples:
 constexpr const char *kBenchExamples = R"(Examples:
   graphc bench model.onnx --dim batch=32 --precision f16
   graphc bench model.gcm --profile --trace trace.json)";
+
+constexpr const char *kCompareExamples = R"(Examples:
+  graphc bench model.onnx --json --profile > plain.json
+  graphc bench model.onnx --json --profile --tune > tuned.json
+  graphc compare plain.json tuned.json)";
+
+constexpr const char *kCacheExamples = R"(Examples:
+  graphc cache --clear
+  graphc cache --export tuning.json)";
 
 constexpr const char *kInspectExamples = R"(Examples:
   graphc inspect model.gcm
@@ -92,6 +102,14 @@ CLI::App &addModelCommand(CLI::App &app, Options &options, const char *name,
   command.add_flag_callback(
       "--no-fusion", [&] { options.pipeline.fuse = false; },
       "Make one kernel for each operation");
+  CLI::Option *tune =
+      command.add_flag("--tune", options.tune,
+                       "Time each kernel's variants on the device, once");
+  command
+      .add_option("--tune-budget", options.tuneBudget,
+                  "Start no more tuning after this long")
+      ->type_name("SECONDS")
+      ->needs(tune);
   return command;
 }
 
@@ -161,6 +179,36 @@ void addBench(CLI::App &app, Options &options) {
       ->capture_default_str();
 }
 
+void addCompare(CLI::App &app, Options &options) {
+  CLI::App &command =
+      *app.add_subcommand("compare", "Compare two records of `bench --json`")
+           ->footer(kCompareExamples);
+  command.add_option("BEFORE", options.before, "A record")
+      ->type_name("FILE")
+      ->required();
+  command.add_option("AFTER", options.after, "Another")
+      ->type_name("FILE")
+      ->required();
+  addJsonFlag(command, options);
+}
+
+void addCache(CLI::App &app, Options &options) {
+  CLI::App &command =
+      *app.add_subcommand("cache", "Show where the caches are, and their size")
+           ->footer(kCacheExamples);
+  CLI::Option *clear = command.add_flag("--clear", options.clear, "Empty them");
+  CLI::Option *save =
+      command
+          .add_option("--export", options.exportTo, "Save the tuning results")
+          ->type_name("FILE.json")
+          ->excludes(clear);
+  command
+      .add_option("--import", options.importFrom,
+                  "Add tuning results that were exported")
+      ->type_name("FILE.json")
+      ->excludes(clear, save);
+}
+
 /// Refuses flags that make sense alone but not together.
 void checkUsage(const std::string &command, const Options &options) {
   auto refuseIf = [](bool wrong, const char *message) {
@@ -176,6 +224,10 @@ void checkUsage(const std::string &command, const Options &options) {
            "only `graphc run` takes --device reference");
   refuseIf(options.usesReference() && (options.check || options.validate),
            "--check and --validate look at kernels, which the reference lacks");
+  refuseIf(options.usesReference() && options.tune,
+           "--tune times kernels, which the reference lacks");
+  refuseIf(!(options.tuneBudget >= 0),
+           "--tune-budget is a number of seconds, 0 or more");
   refuseIf(llvm::is_contained(options.deviation, 0.0), "--std cannot be 0");
   for (double seconds : {options.warmUpSeconds, options.seconds})
     refuseIf(!std::isfinite(seconds) || seconds < 0,
@@ -186,7 +238,8 @@ llvm::Error dispatch(const std::string &command, const Options &options) {
   const std::map<std::string, llvm::Error (*)(const Options &)> commands = {
       {"compile", compileCommand}, {"run", runCommand},
       {"bench", benchCommand},     {"inspect", inspectCommand},
-      {"devices", devicesCommand}, {"cache", cacheCommand}};
+      {"devices", devicesCommand}, {"cache", cacheCommand},
+      {"compare", compareCommand}};
   GRAPHC_CHECK(commands.at(command)(options));
   llvm::outs().flush();
   std::error_code error = llvm::outs().error();
@@ -219,6 +272,7 @@ int main(int argc, char **argv) {
   addCompile(app, options);
   addRun(app, options);
   addBench(app, options);
+  addCompare(app, options);
   addJsonFlag(
       addModelCommand(app, options, "inspect",
                       "Show a model's inputs, outputs, kernels and memory",
@@ -227,9 +281,7 @@ int main(int argc, char **argv) {
   addJsonFlag(*app.add_subcommand("devices", "List the Vulkan devices")
                    ->footer(kDevicesExamples),
               options);
-  app.add_subcommand("cache", "Show where the caches are, and their size")
-      ->footer("Examples:\n  graphc cache --clear")
-      ->add_flag("--clear", options.clear, "Empty them");
+  addCache(app, options);
 
   std::string command;
   try {
@@ -244,6 +296,8 @@ int main(int argc, char **argv) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
 
+  if (options.tune)
+    options.pipeline.tune = makeTuner(options.device, options.tuneBudget);
   if (llvm::Error error = dispatch(command, options)) {
     llvm::errs() << llvm::toString(std::move(error)) << '\n';
     return kFailure;

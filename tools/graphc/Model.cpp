@@ -33,6 +33,10 @@ llvm::Expected<runtime::ModuleRef> openModule(const Options &options) {
     return makeError("{}: a module is compiled already, so --precision and "
                      "--no-fusion cannot change it",
                      options.model);
+  if (options.tune)
+    return makeError(
+        "{}: a module is compiled already; give --tune to `graphc compile`",
+        options.model);
   GRAPHC_EXPECT(module, toExpected(runtime::Module::open(options.model)));
   if (options.targets.empty())
     return module;

@@ -1,0 +1,129 @@
+#include "lib/tune/Rig.h"
+
+#include "lib/support/RandomTensor.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <cstring>
+
+using namespace graphc::runtime;
+
+namespace graphc::tune {
+namespace {
+
+/// Systems reset a GPU that is kept busy by one submit for seconds.
+constexpr double kLongestSubmitMilliseconds = 200;
+
+Result<Program> load(const Device &device, llvm::ArrayRef<ModuleRef> candidates,
+                     llvm::ArrayRef<size_t> ranks) {
+  ModuleContents contents = candidates.front()->contents();
+  Plan merged{.required = device.info().target};
+  for (size_t rank : ranks) {
+    GRAPHC_TRY_VALUE(plan, candidates[rank]->choosePlan(merged.required));
+    merged.dispatches.push_back(plan->dispatches.front());
+    merged.dispatches.back().kernel = merged.kernels.size();
+    merged.kernels.push_back(plan->kernels.front());
+    merged.kernels.back().name += concat("_", rank);
+  }
+  contents.plans = {std::move(merged)};
+  GRAPHC_TRY_VALUE(module, Module::create(std::move(contents), nullptr));
+  return Program::create(device, module, {.cachesPipelines = false});
+}
+
+/// Random numbers for a whole tensor would take longer than its timing, so a
+/// block repeats. Its length is a prime, which no stride is a multiple of.
+HostTensor scratchInput(const TensorType &type, std::mt19937 &random, float low,
+                        float high) {
+  constexpr int64_t kPeriod = 65521;
+  HostTensor tensor(type.dtype, type.shape);
+  HostTensor block = randomTensor(
+      type.dtype, std::min(kPeriod, tensor.elementCount()), random, low, high);
+  size_t size = tensor.byteCount();
+  for (size_t start = 0; start < size; start += block.byteCount())
+    std::memcpy(tensor.mutableData() + start, block.data(),
+                std::min(block.byteCount(), size - start));
+  return tensor;
+}
+
+} // namespace
+
+Result<Rig> Rig::create(const Device &device,
+                        llvm::ArrayRef<ModuleRef> candidates) {
+  std::vector<size_t> ranks;
+  for (auto [rank, module] : llvm::enumerate(candidates))
+    if (module)
+      ranks.push_back(rank);
+  Result<Program> program = load(device, candidates, ranks);
+  if (!program.ok()) {
+    GRAPHC_TRY(load(device, candidates, ranks.front()).status());
+    llvm::erase_if(ranks, [&](size_t rank) {
+      return !load(device, candidates, rank).ok();
+    });
+    program = load(device, candidates, ranks);
+  }
+  GRAPHC_TRY(program.status());
+  return Rig(device, std::move(*program), std::move(ranks));
+}
+
+Status Rig::fill(const SymbolValues &extents, float low, float high) {
+  const ModuleContents &contents = program.module().contents();
+  SymbolBindings symbols;
+  for (const Symbol &symbol : contents.symbols)
+    symbols.push_back(extents.at(symbol.name));
+  inputs.clear();
+  outputs.clear();
+  std::mt19937 random;
+  for (const Port &port : contents.inputs) {
+    GRAPHC_TRY_VALUE(type, typeOf(port, symbols));
+    HostTensor values = scratchInput(type, random, low, high);
+    GRAPHC_TRY_VALUE(input, device.upload({type, values.data()}));
+    inputs.push_back(input);
+  }
+  GRAPHC_TRY_VALUE(allocated, program.allocateOutputs(inputs));
+  outputs = allocated;
+  return {};
+}
+
+size_t Rig::dispatchOf(size_t rank) const {
+  return llvm::find(present, rank) - present.begin();
+}
+
+Result<std::vector<double>> Rig::time(llvm::ArrayRef<size_t> order) {
+  std::vector<double> microseconds;
+  while (!order.empty()) {
+    double fitting = slowestMilliseconds > 0
+                         ? kLongestSubmitMilliseconds / slowestMilliseconds
+                         : 1;
+    auto count = size_t(std::clamp(fitting, 1.0, double(order.size())));
+    // The first dispatch of a submit reads about 3 µs slow on an H200, so its
+    // time is thrown away.
+    std::vector<size_t> dispatches{0};
+    for (size_t rank : order.take_front(count))
+      dispatches.push_back(dispatchOf(rank));
+    order = order.drop_front(count);
+    GRAPHC_TRY_VALUE(times, program.profile(inputs, outputs, dispatches));
+    for (const DispatchTime &time : llvm::drop_begin(times)) {
+      microseconds.push_back(time.duration * 1000);
+      slowestMilliseconds = std::max(slowestMilliseconds, time.duration);
+    }
+  }
+  return microseconds;
+}
+
+Result<std::vector<HostTensor>> Rig::resultsOf(size_t rank, uint8_t poison) {
+  std::vector<HostTensor> results;
+  for (DeviceTensor &output : outputs) {
+    HostTensor &result =
+        results.emplace_back(output.type.dtype, output.type.shape);
+    std::fill_n(result.mutableData<uint8_t>(), result.byteCount(), poison);
+    output.buffer = nullptr;
+    GRAPHC_TRY_VALUE(poisoned, device.upload({output.type, result.data()}));
+    output = poisoned;
+  }
+  GRAPHC_TRY(program.profile(inputs, outputs, {{dispatchOf(rank)}}).status());
+  for (auto [output, result] : llvm::zip_equal(outputs, results))
+    GRAPHC_TRY(device.download(output, result.mutableData()));
+  return results;
+}
+
+} // namespace graphc::tune

@@ -1,0 +1,50 @@
+// Kernels that compute the same thing, on a device, with scratch tensors.
+#pragma once
+
+#include "lib/support/Dim.h"
+#include "lib/support/HostTensor.h"
+#include "runtime/Program.h"
+
+namespace graphc::tune {
+
+/// All the kernels share one set of inputs and outputs, so memory does not grow
+/// with their number. They are known by their rank among the candidates.
+class Rig {
+public:
+  /// Has the driver compile `candidates`: modules of one dispatch, with the
+  /// same ports. Those that are null, or that the device refuses, are left out,
+  /// except for the first, whose refusal is a failure.
+  static runtime::Result<Rig>
+  create(const runtime::Device &device,
+         llvm::ArrayRef<runtime::ModuleRef> candidates);
+
+  /// Those that were not left out. The first is 0.
+  const std::vector<size_t> &ranks() const { return present; }
+
+  /// Makes the tensors, from a fixed seed. Floats lie in `low`..`high`.
+  runtime::Status fill(const SymbolValues &extents, float low, float high);
+
+  /// Runs the kernels of `order` in turn, and gives their microseconds.
+  runtime::Result<std::vector<double>> time(llvm::ArrayRef<size_t> order);
+
+  /// What one kernel leaves in outputs whose every byte was `poison`.
+  runtime::Result<std::vector<HostTensor>> resultsOf(size_t rank,
+                                                     uint8_t poison);
+
+private:
+  Rig(runtime::Device device, runtime::Program program,
+      std::vector<size_t> present)
+      : device(std::move(device)), program(std::move(program)),
+        present(std::move(present)) {}
+
+  size_t dispatchOf(size_t rank) const;
+
+  runtime::Device device;
+  runtime::Program program;
+  std::vector<size_t> present;
+  std::vector<runtime::DeviceTensor> inputs, outputs;
+  /// The longest time that a kernel has taken.
+  double slowestMilliseconds = 0;
+};
+
+} // namespace graphc::tune

@@ -1,0 +1,138 @@
+#include "lib/tune/Scratch.h"
+
+#include "lib/module/BuildModule.h"
+#include "lib/tune/Key.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace graphc::graph;
+
+namespace graphc::tune {
+namespace {
+
+using Ranges = std::map<std::string, Range>;
+
+bool holds(GuardOp guard, const SymbolValues &values) {
+  std::optional<int64_t> lhs = guard.getSides()[0].evaluate(values),
+                         rhs = guard.getSides()[1].evaluate(values);
+  return lhs && rhs &&
+         (guard.getKind() == GuardKind::Eq ? *lhs == *rhs : *lhs <= *rhs);
+}
+
+/// Lowers one of the guard's symbols, or else all together, until it holds.
+bool satisfy(GuardOp guard, SymbolValues &values) {
+  constexpr int64_t kFarthest = 1 << 16;
+  Ranges ranges;
+  for (const Dim &side : guard.getSides())
+    side.forEachSymbol(
+        [&](const DimAtom &symbol) { ranges[symbol.name] = symbol.range; });
+  std::vector<Ranges> choices;
+  for (const auto &one : ranges)
+    choices.push_back({one});
+  choices.push_back(ranges);
+
+  std::vector<SymbolValues> tries(choices.size(), values);
+  for (int64_t step = 0; step < kFarthest; ++step)
+    for (auto [choice, lowered] : llvm::zip_equal(choices, tries)) {
+      for (const auto &[name, range] : choice)
+        lowered[name] = std::max(lowered[name] - 1, range.lo);
+      if (holds(guard, lowered)) {
+        values = lowered;
+        return true;
+      }
+    }
+  return false;
+}
+
+void addPhasesAfter(PassManager &manager, Phase reached) {
+  for (Phase next : {Phase::Optimized, Phase::Kernel, Phase::Schedule})
+    if (next > reached)
+      buildPhase(manager, next, {});
+}
+
+} // namespace
+
+void setConfig(FusionOp fusion, const emit::Config &config) {
+  Builder builder(fusion);
+  NamedAttrList settings;
+  for (const auto &[name, value] : config)
+    settings.append(name, builder.getI64IntegerAttr(value));
+  fusion.setConfigAttr(settings.getDictionary(fusion.getContext()));
+}
+
+std::optional<SymbolValues> chooseExtents(ModuleOp program) {
+  SymbolValues values;
+  auto add = [&](ArrayRef<Dim> dims) {
+    for (const Dim &dim : dims)
+      dim.forEachSymbol([&](const DimAtom &symbol) {
+        values[symbol.name] = symbol.range.hi;
+      });
+  };
+  SmallVector<GuardOp> guards;
+  program.walk([&](FusionOp fusion) { add(symbolsOf(fusion)); });
+  program.walk([&](GuardOp guard) {
+    add(guard.getSides());
+    guards.push_back(guard);
+  });
+  // Mending one guard may break another.
+  constexpr int kMostRepairs = 256;
+  for (int repair = 0; repair < kMostRepairs; ++repair) {
+    auto *broken = llvm::find_if_not(
+        guards, [&](GuardOp guard) { return holds(guard, values); });
+    if (broken == guards.end())
+      return values;
+    if (!satisfy(*broken, values))
+      break;
+  }
+  return std::nullopt;
+}
+
+void loadCompilerDialects(MLIRContext *context) {
+  PassManager manager(context);
+  addPhasesAfter(manager, Phase::Graph);
+  DialectRegistry registry;
+  manager.getDependentDialects(registry);
+  context->appendDialectRegistry(registry);
+  context->loadAllAvailableDialects();
+}
+
+runtime::ModuleRef compileScratch(ModuleOp module, Phase reached,
+                                  const Target &target) {
+  setTarget(module, target);
+  PassManager manager(module.getContext());
+  addPhasesAfter(manager, reached);
+  if (failed(manager.run(module)))
+    return nullptr;
+  return buildModule(module).value_or(nullptr);
+}
+
+runtime::ModuleRef compileAlone(FusionOp fusion, const emit::Config &config,
+                                const Target &target) {
+  OpBuilder builder(fusion.getContext());
+  Location location = builder.getUnknownLoc();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(location);
+  SmallVector<Type> inputs(fusion.getOperandTypes());
+  for (const Dim &symbol : symbolsOf(fusion))
+    inputs.push_back(getTensorType(builder.getContext(), symbol, DType::U8));
+  builder.setInsertionPointToEnd(module->getBody());
+  auto main = func::FuncOp::create(
+      builder, location, "main",
+      builder.getFunctionType(inputs, fusion.getResultTypes()));
+  builder.setInsertionPointToEnd(main.addEntryBlock());
+
+  // A clone of the op would join the use lists of the original's operands,
+  // which other threads share.
+  auto copy =
+      FusionOp::create(builder, location, fusion.getResultTypes(),
+                       main.getArguments().take_front(fusion.getNumOperands()),
+                       fusion.getEmitterAttr(), nullptr, nullptr);
+  IRMapping mapping;
+  fusion.getBody().cloneInto(&copy.getBody(), mapping);
+  setConfig(copy, config);
+  func::ReturnOp::create(builder, location, copy.getResults());
+  return compileScratch(*module, Phase::Optimized, target);
+}
+
+} // namespace graphc::tune
