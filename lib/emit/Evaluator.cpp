@@ -1,6 +1,7 @@
 // Sources, elementwise ops and data movement.
 #include "lib/emit/Evaluator.h"
 
+#include "dialects/graph/StorageCast.h"
 #include "lib/scalar/ScalarOps.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -101,6 +102,8 @@ void Evaluator::store(unsigned number, ArrayRef<Lane> lanes,
 }
 
 Registers Evaluator::apply(Operation *op, ArrayRef<Registers> operands) {
+  if (auto cast = dyn_cast<CastOp>(op); cast && isStorageCast(cast))
+    return operands[0];
   DType dtype = dtypeOf(op->getOperand(0));
   auto applyTo = [&](size_t i) -> Value {
     Value first = operands[0][i];

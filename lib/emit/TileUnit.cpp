@@ -24,9 +24,7 @@ public:
       return kernel::TileLoadOp::create(k.b, type, shared, chunk, pitch,
                                         byColumns);
     };
-    // Matrices no wider than 8 are lavapipe's, which 26.2 emulates and takes a
-    // third of a second to compile for each multiplication in the text.
-    int64_t unroll = t.fragmentM() * t.fragmentN() <= 64 ? 1 : slices();
+    int64_t unroll = t.isEmulated() ? 1 : slices();
     return k.loopNest(
         Dim(slices()), unroll, sums, [&](Index place, Registers sums) {
           const Dim &slice = place.front();

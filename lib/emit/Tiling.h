@@ -33,6 +33,12 @@ struct Tiling {
   int64_t fragmentM() const { return matrices ? matrixShape[0] : 1; }
   int64_t fragmentN() const { return matrices ? matrixShape[1] : 1; }
   int64_t fragmentK() const { return matrices ? matrixShape[2] : 4; }
+  /// Matrices of 8 x 8 x 8 are lavapipe's. Version 26.2 emulates them, and
+  /// takes a third of a second to compile each multiplication in a kernel's
+  /// text.
+  bool isEmulated() const {
+    return matrices && fragmentM() * fragmentN() * fragmentK() <= 512;
+  }
   /// Fragments of the result that one unit holds, along each axis.
   int64_t heldM() const { return tileM / (unitsM * fragmentM()); }
   int64_t heldN() const { return tileN / (unitsN * fragmentN()); }

@@ -3,7 +3,7 @@
 // A multiprocessor runs as many workgroups together as its registers and shared
 // memory hold. They take as long as the busiest resource needs, or as one of
 // them needs alone, waiting on memory in every step. The constants are clock
-// cycles, fitted by least squares to 5,000 timed tilings of 40 products and
+// cycles, fitted by least squares to 4,000 timed tilings of 40 products and
 // convolutions on an H200. Only their ratios matter.
 #include "lib/emit/Tiling.h"
 
@@ -17,18 +17,22 @@ namespace {
 constexpr double kRegisterFile = 65536, kRegistersPerThread = 255;
 constexpr double kResidentThreads = 2048, kResidentSharedBytes = 228 * 1024;
 /// Multiply-adds in a cycle.
-constexpr double kMatrixRate = 776, kScalarRate = 79;
+constexpr double kMatrixRate = 957, kScalarRate = 84;
 /// For a chunk: read by a subgroup or by a thread, staged, fetched, spilled.
-constexpr double kMatrixRead = 0.149, kScalarRead = 0.085, kStage = 0.158,
-                 kFetch = 0.403, kSpill = 0.65;
+constexpr double kMatrixRead = 0.133, kScalarRead = 0.075, kStage = 0.098,
+                 kFetch = 0.275, kSpill = 0.77;
 /// For each cache line that a fetch touches.
-constexpr double kLine = 0.5;
+constexpr double kLine = 1.07;
 /// For a result: written to memory, and finished by its thread.
-constexpr double kWrite = 0.227, kFinish = 4.4, kFinishLatency = 59;
+constexpr double kWrite = 0.186, kFinish = 4.2, kFinishLatency = 52;
 /// Instructions for a thread's chunk, and more under a window.
-constexpr double kIssue = 1.28, kWindowIssue = 3.1;
-constexpr double kStepLatency = 455, kMultiplyLatency = 1.56,
-                 kIssueLatency = 1.36;
+constexpr double kIssue = 2, kWindowIssue = 4.7;
+/// What a workgroup waits for: once, in each step, and for each warp's
+/// barriers.
+constexpr double kStartLatency = 683, kStepLatency = 310, kBarrierLatency = 9.5;
+/// How much of its own work adds to that wait.
+constexpr double kMultiplyLatency = 1.94, kIssueLatency = 2.8,
+                 kSharedLatency = 0.07;
 
 struct Problem {
   double batches, rows, rowsWithGaps, columns, depth, channels;
@@ -62,9 +66,9 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   double share =
       pieces(lhsChunks, t.threads()) + pieces(rhsChunks, t.threads());
 
-  double registers = 32 + results * partials / threads +
+  double registers = 40 + results * partials / threads +
                      4 * double(t.heldM() + t.heldN()) +
-                     (steps > 1 ? 4 * share + windowShare : 0);
+                     (steps > 1 ? 4 * share : 0);
   double allotted =
       std::min(std::ceil(registers / 8) * 8, kRegistersPerThread + 1);
   double resident = std::max(
@@ -87,8 +91,10 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   // A multiprocessor has four schedulers, each with its own arithmetic units.
   double warps = threads / 32, schedulers = warps / std::ceil(warps / 4);
   double alone =
-      steps * (kStepLatency + kMultiplyLatency * multiply / schedulers +
-               kIssueLatency * issue) +
+      kStartLatency +
+      steps *
+          (kStepLatency + kBarrierLatency * warps + kSharedLatency * shared +
+           kMultiplyLatency * multiply / schedulers + kIssueLatency * issue) +
       kFinishLatency * finish;
   auto together = [&](double n) {
     return n == 0
@@ -109,9 +115,7 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
 
 /// Whether a tiling is of the kind that the model was fitted to.
 bool isPlausible(const Tiling &t, const Target &target) {
-  int64_t mostFragments = !t.matrices                          ? 64
-                          : t.fragmentM() * t.fragmentN() > 64 ? 16
-                                                               : 4;
+  int64_t mostFragments = !t.matrices ? 64 : t.isEmulated() ? 4 : 16;
   return t.threads() % 32 == 0 && t.threads() <= 512 &&
          t.heldM() * t.heldN() <= mostFragments &&
          std::max(t.heldM(), t.heldN()) <= 4 * std::min(t.heldM(), t.heldN()) &&

@@ -40,6 +40,15 @@ bool flowsOnlyToOutput(Value value) {
   return value.hasOneUse() && isReturned(value);
 }
 
+/// Whether a contraction or a window reads `value`, perhaps through views.
+bool isReadManyTimes(Value value) {
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    if (isa<ViewOpInterface>(user))
+      return isReadManyTimes(user->getResult(0));
+    return emit::isAnchor(user) && !emit::reducedAxes(user);
+  });
+}
+
 class Absorber {
 public:
   explicit Absorber(Plan &plan) : plan(plan) {}
@@ -141,10 +150,8 @@ bool Absorber::isBetterPulled(size_t group, Operation *op) {
     return false;
   if (isa<ReshapeOp, BroadcastOp>(op))
     return true;
-  // These would compute it many times over.
-  for (Operation *user : result.getUsers())
-    if (emit::isAnchor(user) && !emit::reducedAxes(user))
-      return false;
+  if (isReadManyTimes(result))
+    return false;
   if (isa<CastOp>(op) &&
       byteSize(dtypeOf(result)) > byteSize(dtypeOf(op->getOperand(0))))
     return true;

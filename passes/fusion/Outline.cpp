@@ -69,9 +69,15 @@ FusionOp buildFusion(const Plan &plan, size_t group, const Kernel &kernel,
   SmallVector<Location> locations;
   if (anchor)
     locations.push_back(anchor->getLoc());
-  for (Operation *op : kernel.ops)
-    if (!isa<ConstantOp>(op))
+  // Splats are shared between nodes, and would name some from other kernels.
+  DenseSet<Value> splats;
+  for (Operation *op : kernel.ops) {
+    if (isa<ConstantOp>(op) ||
+        (isa<ViewOpInterface>(op) && splats.contains(op->getOperand(0))))
+      splats.insert(op->getResult(0));
+    else
       locations.push_back(op->getLoc());
+  }
 
   Operation *last = *llvm::max_element(
       plan.groups[group].owned,

@@ -3,6 +3,7 @@
 //
 // The analysis chooses the f32 ops that become f16. The rewrite retypes them
 // and casts, right after its producer, each value that a user wants otherwise.
+#include "dialects/graph/StorageCast.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
@@ -53,6 +54,16 @@ bool isModerateDivisor(Value value) {
     double magnitude = std::abs(tensor.getFloat(i));
     return magnitude >= kSmallestFactor && magnitude <= kLargestOperand;
   });
+}
+
+/// A lookup of learnt vectors: a product with one-hot rows, in effect. Narrow
+/// tables hold such things as coordinates, which need their precision.
+bool isEmbedding(Operation *op) {
+  constexpr int64_t kNarrowestTable = 64;
+  auto gather = dyn_cast<GatherOp>(op);
+  return gather && gather.getAxis() == 0 && rankOf(gather.getInput()) == 2 &&
+         provablyLessEqual(kNarrowestTable, shapeOf(gather.getInput())[1]) &&
+         isConstantWithin(gather.getInput(), kSmallestFactor, kLargestOperand);
 }
 
 /// Whether the function is bounded, or grows no faster than its argument.
@@ -159,6 +170,8 @@ private:
       return false;
     if (auto binary = dyn_cast<BinaryOp>(any))
       return staysHalf(binary);
+    if (isEmbedding(any) && !inputFree.contains(any))
+      return true;
     bool keeps =
         llvm::TypeSwitch<Operation *, bool>(any)
             .Case([](UnaryOp op) { return keepsRange(op.getKind()); })
@@ -200,8 +213,8 @@ void retype(Value value, const Analysis &analysis) {
     return;
   OpBuilder builder(value.getContext());
   builder.setInsertionPointAfterValue(value);
-  Value cast = GraphBuilder(builder, value.getLoc())
-                   .cast(value, isHalf ? DType::F32 : DType::F16);
+  GraphBuilder g(builder, value.getLoc());
+  Value cast = castForStorage(g, value, isHalf ? DType::F32 : DType::F16);
   for (OpOperand *use : others)
     use->set(cast);
 }

@@ -24,7 +24,7 @@ Value expandSoftmax(SoftmaxOp op, GraphBuilder &builder) {
   Formula powers = x.apply(UnaryKind::Exp);
   Formula sum = powers.reduce(ReduceKind::Sum, op.getAxes());
   return (op.getLog() ? x - sum.apply(UnaryKind::Log) : powers / sum)
-      .to(dtypeOf(op.getInput()));
+      .storedAs(dtypeOf(op.getInput()));
 }
 
 /// The variance is taken of the centred values: E[x^2] - E[x]^2 would cancel.
@@ -34,20 +34,35 @@ Value expandNormalize(NormalizeOp op, GraphBuilder &builder) {
     x = x - x.reduce(ReduceKind::Mean, op.getAxes());
   Formula variance = (x * x).reduce(ReduceKind::Mean, op.getAxes());
   variance = variance + op.getEpsilon().convertToDouble();
-  return (x * variance.apply(UnaryKind::Rsqrt)).to(dtypeOf(op.getInput()));
+  return (x * variance.apply(UnaryKind::Rsqrt))
+      .storedAs(dtypeOf(op.getInput()));
+}
+
+/// x * sigmoid(x * p(x^2)), given p's coefficients from the highest down.
+Formula gateBySigmoid(Formula x, ArrayRef<double> coefficients) {
+  Formula square = x * x, p = square * coefficients[0] + coefficients[1];
+  for (double coefficient : coefficients.drop_front(2))
+    p = p * square + coefficient;
+  return x * (p * x).apply(UnaryKind::Sigmoid);
 }
 
 /// The approximation's (1 + tanh(u)) / 2 is sigmoid(2 * u), which is cheaper
-/// and does not cancel.
+/// and does not cancel. For f16 the exact form is fitted the same way, at half
+/// the cost of erf: the error is within 1.2e-4 of the result or of 0.01,
+/// whichever is larger, which is a quarter of f16's rounding.
 Value expandGelu(GeluOp op, GraphBuilder &builder) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   constexpr double kSlope = 2 * sqrt2 * inv_sqrtpi;
+  DType dtype = dtypeOf(op.getInput());
   Formula x = widen(builder, op.getInput());
-  Formula share = op.getApproximate()
-                      ? ((x * x * (0.044715 * kSlope) + kSlope) * x)
-                            .apply(UnaryKind::Sigmoid)
-                      : (x * (1 / sqrt2)).apply(UnaryKind::Erf) * 0.5 + 0.5;
-  return (x * share).to(dtypeOf(op.getInput()));
+  if (op.getApproximate())
+    return gateBySigmoid(x, {0.044715 * kSlope, kSlope}).storedAs(dtype);
+  if (dtype == DType::F16)
+    return gateBySigmoid(x, {1.4071218e-06, -4.0001747e-05, -0.00041932557,
+                             0.073417668, 1.5952955})
+        .storedAs(dtype);
+  return (x * ((x * (1 / sqrt2)).apply(UnaryKind::Erf) * 0.5 + 0.5))
+      .storedAs(dtype);
 }
 
 struct ExpandComposites : FunctionPass<ExpandComposites> {

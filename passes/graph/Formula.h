@@ -1,7 +1,7 @@
 // Arithmetic on graph values with C++'s operators, for writing expansions.
 #pragma once
 
-#include "dialects/graph/GraphBuilder.h"
+#include "dialects/graph/StorageCast.h"
 
 namespace graphc::graph {
 
@@ -17,6 +17,10 @@ public:
     return with(builder->scalar(x, dtypeOf(value)));
   }
   Formula to(DType dtype) const { return with(builder->cast(value, dtype)); }
+  /// Back to the type of a composite's operand.
+  Formula storedAs(DType dtype) const {
+    return with(castForStorage(*builder, value, dtype));
+  }
   Formula apply(UnaryKind kind) const {
     return with(builder->unary(kind, value));
   }

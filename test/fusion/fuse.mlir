@@ -1,0 +1,139 @@
+// RUN: graphc-opt %s --fuse | FileCheck %s
+// RUN: graphc-opt %s --fuse=merge=false | FileCheck %s --check-prefix=APART
+
+!row = tensor<3x5xf32>
+
+// CHECK-LABEL: func @chains_views_and_broadcasts(
+// CHECK-NEXT:    graph.fusion "loop"
+// CHECK-NOT:     graph.fusion
+// APART-LABEL: func @chains_views_and_broadcasts(
+// APART-COUNT-3: graph.fusion "loop"{{.*}}cut = "{{fusion is off|it is an output}}"
+// APART-NOT:     graph.fusion
+func.func @chains_views_and_broadcasts(%x: tensor<5x3xf32>, %b: tensor<1x5xf32>) -> !row {
+  %t = graph.transpose %x [1, 0] : tensor<5x3xf32>
+  %w = graph.broadcast %b [3, 5] : tensor<1x5xf32>
+  %s = graph.binary add %t, %w : !row
+  %y = graph.unary tanh %s : !row
+  return %y : !row
+}
+
+// CHECK-LABEL: func @an_output_on_the_way_to_another(
+// CHECK-NEXT:    :2 = graph.fusion "loop"
+// CHECK-NOT:     graph.fusion
+// APART-LABEL: func @an_output_on_the_way_to_another(
+func.func @an_output_on_the_way_to_another(%x: !row) -> (!row, !row) {
+  %a = graph.unary exp %x : !row
+  %b = graph.unary neg %a : !row
+  return %a, %b : !row, !row
+}
+
+// CHECK-LABEL: func @an_input_is_copied_to_an_output(
+// CHECK-NEXT:    %[[Y:.+]] = graph.fusion "loop"
+// CHECK:         return %[[Y]]
+func.func @an_input_is_copied_to_an_output(%x: !row) -> !row {
+  return %x : !row
+}
+
+// CHECK-LABEL: func @bias_residual_and_activation(
+// CHECK-NEXT:    graph.fusion "tiled"
+// CHECK-NOT:     graph.fusion
+func.func @bias_residual_and_activation(%x: tensor<3x9xf32>, %w: tensor<9x5xf32>,
+                                        %b: tensor<1x5xf32>, %r: !row) -> !row {
+  %p = graph.matmul %x, %w : tensor<3x9xf32>, tensor<9x5xf32>
+  %wide = graph.broadcast %b [3, 5] : tensor<1x5xf32>
+  %s = graph.binary add %p, %wide : !row
+  %t = graph.binary add %s, %r : !row
+  %y = graph.unary sigmoid %t : !row
+  return %y : !row
+}
+
+// The sum runs behind the later product, which cannot make a cycle.
+// CHECK-LABEL: func @two_products_meet(
+// CHECK:         graph.matmul
+// CHECK-NEXT:    graph.yield
+// CHECK:         graph.matmul
+// CHECK-NEXT:    graph.binary add
+func.func @two_products_meet(%x: tensor<3x9xf32>, %w: tensor<9x9xf32>) -> tensor<3x9xf32> {
+  %p = graph.matmul %x, %w : tensor<3x9xf32>, tensor<9x9xf32>
+  %q = graph.matmul %p, %w : tensor<3x9xf32>, tensor<9x9xf32>
+  %y = graph.binary add %p, %q : tensor<3x9xf32>
+  return %y : tensor<3x9xf32>
+}
+
+// A thread holds one element of the product, and this sum needs two.
+// CHECK-LABEL: func @a_product_plus_its_transpose(
+// CHECK:         graph.fusion "tiled"
+// CHECK:         graph.fusion "loop"
+// CHECK:           graph.binary add
+func.func @a_product_plus_its_transpose(%x: tensor<9x9xf32>) -> tensor<9x9xf32> {
+  %p = graph.matmul %x, %x : tensor<9x9xf32>, tensor<9x9xf32>
+  %t = graph.transpose %p [1, 0] : tensor<9x9xf32>
+  %y = graph.binary add %p, %t : tensor<9x9xf32>
+  return %y : tensor<9x9xf32>
+}
+
+// CHECK-LABEL: func @a_row_program(
+// CHECK-NEXT:    graph.fusion "row"
+// CHECK-NOT:     graph.fusion
+func.func @a_row_program(%x: !row) -> !row {
+  %a = graph.unary abs %x : !row
+  %top = graph.reduce max %a [1] : !row
+  %tops = graph.broadcast %top [3, 5] : tensor<3x1xf32>
+  %d = graph.binary sub %x, %tops : !row
+  %sum = graph.reduce sum %d [1] : !row
+  %sums = graph.broadcast %sum [3, 5] : tensor<3x1xf32>
+  %y = graph.binary div %d, %sums : !row
+  return %y : !row
+}
+
+// CHECK-LABEL: func @reductions_over_other_axes(
+// CHECK-COUNT-2: graph.fusion "row"
+func.func @reductions_over_other_axes(%x: !row) -> tensor<1x5xf32> {
+  %top = graph.reduce max %x [1] : !row
+  %tops = graph.broadcast %top [3, 5] : tensor<3x1xf32>
+  %d = graph.binary sub %x, %tops : !row
+  %y = graph.reduce sum %d [0] : !row
+  return %y : tensor<1x5xf32>
+}
+
+!image = tensor<1x6x7x8xf32>
+!filter = tensor<8x3x3x8xf32>
+
+// Nine taps would each compute the activation again.
+// CHECK-LABEL: func @arithmetic_stays_out_of_a_window(
+// CHECK-NEXT:    graph.fusion "loop"{{.*}}cut = "its readers would compute it too often"
+// CHECK:         graph.fusion "tiled"
+func.func @arithmetic_stays_out_of_a_window(%x: !image, %w: !filter) -> !image {
+  %a = graph.unary abs %x : !image
+  %y = graph.conv %a, %w strides [1, 1] dilations [1, 1] low [1, 1] high [1, 1] {channels_last} : !image, !filter
+  return %y : !image
+}
+
+// CHECK-LABEL: func @a_concat_is_read_in_place(
+// CHECK-NEXT:    graph.fusion "tiled"
+// CHECK-NOT:     graph.fusion
+func.func @a_concat_is_read_in_place(%x: tensor<1x6x7x4xf32>, %w: !filter) -> !image {
+  %c = graph.concat %x, %x axis 3 : tensor<1x6x7x4xf32>, tensor<1x6x7x4xf32>
+  %y = graph.conv %c, %w strides [1, 1] dilations [1, 1] low [1, 1] high [1, 1] {channels_last} : !image, !filter
+  return %y : !image
+}
+
+// CHECK-LABEL: func @a_layout_conversion_is_stored(
+// CHECK-NEXT:    graph.fusion "loop"{{.*}}cut = "a window would read it across its layout"
+func.func @a_layout_conversion_is_stored(%x: tensor<1x8x6x7xf32>, %w: !filter) -> !image {
+  %t = graph.transpose %x [0, 2, 3, 1] : tensor<1x8x6x7xf32>
+  %y = graph.conv %t, %w strides [1, 1] dilations [1, 1] low [1, 1] high [1, 1] {channels_last} : !image, !filter
+  return %y : !image
+}
+
+// The narrow product is stored, and its reader widens it.
+// CHECK-LABEL: func @a_widening_cast_goes_to_its_reader(
+// CHECK-NEXT:    graph.fusion "tiled"{{.*}} -> tensor<3x5xf16>
+// CHECK:         graph.fusion "row"
+// CHECK:           graph.cast
+func.func @a_widening_cast_goes_to_its_reader(%x: tensor<3x9xf16>, %w: tensor<9x5xf16>) -> tensor<3x1xf32> {
+  %p = graph.matmul %x, %w : tensor<3x9xf16>, tensor<9x5xf16>
+  %c = graph.cast %p to f32 : tensor<3x5xf16>
+  %y = graph.reduce sum %c [1] : !row
+  return %y : tensor<3x1xf32>
+}
