@@ -1,7 +1,7 @@
 /* The compiler's C API: ONNX bytes in, module bytes out. Link with -lgraphc.
  *
  * No function throws or aborts, and any of them may be called from several
- * threads at once. Compiling needs no Vulkan driver. */
+ * threads at once. Only tuning needs a Vulkan driver. */
 #ifndef GRAPHC_COMPILER_H
 #define GRAPHC_COMPILER_H
 
@@ -30,6 +30,13 @@ typedef struct GraphcCompileOptions {
   int f16;
   /* Not zero for one kernel an operation. */
   int no_fusion;
+  /* Not zero to tune the first target's kernels on a Vulkan device. The default
+   * targets are then that device's own and "portable". */
+  int tune;
+  /* That device, as for `--device`. Null stands for the best GPU. */
+  const char *tune_device;
+  /* As `--tune-budget`, in seconds, but 0 stands for no limit. */
+  double tune_budget;
 } GraphcCompileOptions;
 
 /* A module, or the reason why there is none. */

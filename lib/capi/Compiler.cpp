@@ -5,6 +5,7 @@
 #include "lib/compiler/Extents.h"
 #include "lib/compiler/Source.h"
 #include "lib/io/TargetJson.h"
+#include "lib/tune/Tuner.h"
 
 using namespace graphc;
 using namespace graphc::compiler;
@@ -37,6 +38,22 @@ llvm::Expected<std::vector<Target>> parseTargets(const char *const *list) {
   return targets;
 }
 
+llvm::Expected<runtime::ModuleRef>
+compileTuned(const Ir &program, std::vector<Target> targets,
+             PipelineOptions pipeline, const GraphcCompileOptions &options) {
+  if (!(options.tune_budget >= 0))
+    return makeError("options->tune_budget is a number of seconds, 0 or more");
+  GRAPHC_EXPECT(device, toExpected(runtime::findDevice(
+                            options.tune_device ? options.tune_device : "")));
+  if (entriesOf(options.targets).empty())
+    targets.insert(targets.begin(), device.target);
+  tune::Tuner tuner(device);
+  if (options.tune_budget > 0)
+    tuner.options.budgetSeconds = options.tune_budget;
+  pipeline.tune = tuner.hook();
+  return program.compile(targets, pipeline);
+}
+
 llvm::Expected<std::string> compile(const void *onnx, size_t size,
                                     const GraphcCompileOptions &options) {
   if (options.size != sizeof(GraphcCompileOptions))
@@ -58,8 +75,10 @@ llvm::Expected<std::string> compile(const void *onnx, size_t size,
       /*RequiresNullTerminator=*/false);
   GRAPHC_EXPECT(source, Source::fromOnnx(std::move(bytes), "model", folder));
   GRAPHC_EXPECT(program, source.import(extents));
-  GRAPHC_EXPECT(module, program.compile(targets, {.f16 = options.f16 != 0,
-                                                  .fuse = !options.no_fusion}));
+  PipelineOptions pipeline{.f16 = options.f16 != 0, .fuse = !options.no_fusion};
+  GRAPHC_EXPECT(module, options.tune
+                            ? compileTuned(program, targets, pipeline, options)
+                            : program.compile(targets, pipeline));
   return serialize(*module);
 }
 

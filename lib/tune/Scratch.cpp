@@ -2,6 +2,7 @@
 
 #include "lib/module/BuildModule.h"
 #include "lib/tune/Key.h"
+#include "passes/Pipeline.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -46,10 +47,9 @@ bool satisfy(GuardOp guard, SymbolValues &values) {
   return false;
 }
 
-void addPhasesAfter(PassManager &manager, Phase reached) {
-  for (Phase next : {Phase::Optimized, Phase::Kernel, Phase::Schedule})
-    if (next > reached)
-      buildPhase(manager, next, {});
+void addLastPhases(PassManager &manager) {
+  buildPhase(manager, Phase::Kernel, {});
+  buildPhase(manager, Phase::Schedule, {});
 }
 
 } // namespace
@@ -91,18 +91,17 @@ std::optional<SymbolValues> chooseExtents(ModuleOp program) {
 
 void loadCompilerDialects(MLIRContext *context) {
   PassManager manager(context);
-  addPhasesAfter(manager, Phase::Graph);
+  addLastPhases(manager);
   DialectRegistry registry;
   manager.getDependentDialects(registry);
   context->appendDialectRegistry(registry);
   context->loadAllAvailableDialects();
 }
 
-runtime::ModuleRef compileScratch(ModuleOp module, Phase reached,
-                                  const Target &target) {
+runtime::ModuleRef compileScratch(ModuleOp module, const Target &target) {
   setTarget(module, target);
   PassManager manager(module.getContext());
-  addPhasesAfter(manager, reached);
+  addLastPhases(manager);
   if (failed(manager.run(module)))
     return nullptr;
   return buildModule(module).value_or(nullptr);
@@ -132,7 +131,7 @@ runtime::ModuleRef compileAlone(FusionOp fusion, const emit::Config &config,
   fusion.getBody().cloneInto(&copy.getBody(), mapping);
   setConfig(copy, config);
   func::ReturnOp::create(builder, location, copy.getResults());
-  return compileScratch(*module, Phase::Optimized, target);
+  return compileScratch(*module, target);
 }
 
 } // namespace graphc::tune

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "lib/emit/Emitter.h"
-#include "passes/Pipeline.h"
 #include "runtime/Module.h"
 
 namespace graphc::tune {
@@ -17,10 +16,9 @@ std::optional<SymbolValues> chooseExtents(mlir::ModuleOp program);
 /// Must precede the use of the functions below on several threads.
 void loadCompilerDialects(mlir::MLIRContext *context);
 
-/// Takes `module`, which is in the phase `reached`, to the end. Null after a
+/// Takes `module`, which is in `Phase::Optimized`, to the end. Null after a
 /// diagnostic.
-runtime::ModuleRef compileScratch(mlir::ModuleOp module, Phase reached,
-                                  const Target &target);
+runtime::ModuleRef compileScratch(mlir::ModuleOp module, const Target &target);
 
 /// A module of one dispatch, or null after a diagnostic. It takes the fusion's
 /// inputs, and then a vector for each symbol that is only there to bind it.

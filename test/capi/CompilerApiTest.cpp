@@ -1,6 +1,7 @@
 // <graphc/compiler.h>, through the shared library.
 #include "graphc/compiler.h"
 #include "runtime/Program.h"
+#include "test/runtime/Expect.h"
 
 #include <gtest/gtest.h>
 #include <protozero/pbf_writer.hpp>
@@ -95,6 +96,20 @@ TEST(CompilerApi, MakesAPlanForEachTarget) {
   ASSERT_EQ((*module)->contents().plans.size(), 2u);
   EXPECT_EQ((*module)->contents().plans[0].required.name, "wide");
   EXPECT_EQ((*module)->contents().inputs[0].extents[0].asConstant(), 3);
+}
+
+using CompilerApiWithCache = runtime::CacheFolderTest;
+
+TEST_F(CompilerApiWithCache, TuningAddsThePlanOfTheDevice) {
+  GraphcCompileOptions options = kOptions;
+  options.tune = 1;
+  Outcome outcome = compile(unaryModel("Relu"), &options);
+  auto module = open(outcome);
+  ASSERT_TRUE(module.ok()) << outcome.error;
+  EXPECT_EQ((*module)->contents().plans.at(0).required.name,
+            runtime::findDevice("")->target.name);
+  EXPECT_TRUE(std::filesystem::exists(folder / "tuning"));
+  EXPECT_EQ((*module)->contents().plans.at(1).required.name, "portable");
 }
 
 TEST(CompilerApi, ThreadsGetTheSameBytes) {

@@ -1,0 +1,1 @@
+graphc_gtest(TuneTest MLIR LINKS GraphcCompiler)
