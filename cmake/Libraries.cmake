@@ -23,6 +23,17 @@ function(graphc_library name)
   endif()
 endfunction()
 
+# graphc_publish(TARGET NAME)
+#
+# Makes a shared library graphc::NAME, here and in the installed package.
+function(graphc_publish target name)
+  add_library(graphc::${name} ALIAS ${target})
+  target_include_directories(${target} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name} SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
 # Adds each subfolder that has a CMakeLists.txt.
 function(graphc_add_subfolders)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

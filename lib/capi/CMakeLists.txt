@@ -8,3 +8,7 @@ set_target_properties(GraphcShared PROPERTIES
   # Those who link the library need nothing that it links.
   INTERFACE_LINK_LIBRARIES ""
   OUTPUT_NAME graphc DEFINE_SYMBOL "" LINK_DEPENDS ${exports})
+graphc_publish(GraphcShared graphc)
+# A project in C alone has no C++ compiler, and CMake would refuse the feature.
+target_compile_features(GraphcShared INTERFACE
+  $<$<BOOL:$<CXX_COMPILER_VERSION>>:cxx_std_17>)

@@ -1,12 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(graphc-runtime SHARED ${sources})
-add_library(graphc::runtime ALIAS graphc-runtime)
-target_include_directories(graphc-runtime INTERFACE ${PROJECT_SOURCE_DIR}/include)
+graphc_publish(graphc-runtime runtime)
 target_link_libraries(graphc-runtime PRIVATE GraphcRuntime)
 target_compile_options(graphc-runtime PRIVATE -fno-exceptions -fno-rtti)
 # Hidden visibility alone would still export the standard library's templates.
 target_link_options(graphc-runtime PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 set_target_properties(graphc-runtime PROPERTIES
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
-  SOVERSION ${PROJECT_VERSION_MAJOR})
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
