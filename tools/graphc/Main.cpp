@@ -39,9 +39,10 @@ constexpr const char *kBenchExamples = R"(Examples:
   graphc bench model.gcm --profile --trace trace.json)";
 
 constexpr const char *kCompareExamples = R"(Examples:
-  graphc bench model.onnx --json --profile > plain.json
-  graphc bench model.onnx --json --profile --tune > tuned.json
-  graphc compare plain.json tuned.json)";
+  graphc compare plain.json tuned.json
+
+The records come from commands such as:
+  graphc bench model.onnx --json --profile --tune > tuned.json)";
 
 constexpr const char *kCacheExamples = R"(Examples:
   graphc cache --clear
