@@ -63,9 +63,12 @@ double estimate(Operation *anchor, int64_t vector, int64_t tile, double threads,
   if (anchor) {
     // Along the tile, a window's taps share what they load.
     auto c = Contraction::match(anchor);
-    auto taps =
-        double(c ? c->depth().range().hi
-                 : product(toDims(cast<PoolOp>(anchor).getWindow())).value());
+    auto pool = dyn_cast<PoolOp>(anchor);
+    // The other anchors search, in steps that are each like a tap.
+    constexpr int64_t kSearchSteps = 16;
+    auto taps = double(c      ? c->depth().range().hi
+                       : pool ? product(toDims(pool.getWindow())).value()
+                              : kSearchSteps);
     double shared = c ? double(c->slidingTaps()) : 1;
     double loads = taps / shared * (double(tile) + shared - 1) + (c ? taps : 0);
     work = (work + taps * lanes + loads * (kLoad + double(vector))) *
