@@ -102,7 +102,7 @@ class Program:
 
     @contextmanager
     def fusion(self, emitter, **config):
-        """Makes one fusion, with a forced config, of the inputs, ops and outputs declared inside."""
+        """Makes one fusion, with a forced config, of what is declared inside."""
         outer, self.lines, self.captured = (self.lines, self.outputs), [], []
         self.outputs = []
         yield

@@ -209,9 +209,15 @@ Value expandPower(BinaryOp op, GraphBuilder &builder) {
   }
   if (exponent == -1)
     return builder.binary(BinaryKind::Div, builder.splat(1, x), x);
-  if (exponent == 0.5 || exponent == -0.5)
-    return builder.unary(exponent > 0 ? UnaryKind::Sqrt : UnaryKind::Rsqrt, x);
-  return {};
+  if (exponent != 0.5 && exponent != -0.5)
+    return {};
+  // Unlike a root, a power treats -0 and -infinity as positive.
+  Value root =
+      builder.unary(exponent > 0 ? UnaryKind::Sqrt : UnaryKind::Rsqrt, x);
+  return builder.select(
+      builder.compare(CompareKind::Eq, x, builder.splat(-INFINITY, x)),
+      builder.splat(exponent > 0 ? INFINITY : 0, x),
+      builder.unary(UnaryKind::Abs, root));
 }
 
 /// x / 2^n -> x * 2^-n, where both are normal numbers in every float type.

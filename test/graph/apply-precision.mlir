@@ -94,3 +94,14 @@ func.func @scans_and_what_leads_to_bits_or_an_order_are_f32(%x: !m) {
   %order = graph.sort %s axis 0 : !m
   return
 }
+
+// CHECK-LABEL: func @embeddings_narrow_and_small_tables_do_not(
+// CHECK: graph.gather {{.*}} : tensor<9x64xf16>
+// CHECK: graph.gather {{.*}} : tensor<9x4xf32>
+func.func @embeddings_narrow_and_small_tables_do_not(%i: tensor<3xi64>) -> (tensor<3x64xf32>, tensor<3x4xf32>) {
+  %vectors = graph.constant dense<0.3> : tensor<9x64xf32>
+  %boxes = graph.constant dense<0.3> : tensor<9x4xf32>
+  %a = graph.gather %vectors, %i axis 0 : tensor<9x64xf32>, tensor<3xi64>
+  %b = graph.gather %boxes, %i axis 0 : tensor<9x4xf32>, tensor<3xi64>
+  return %a, %b : tensor<3x64xf32>, tensor<3x4xf32>
+}

@@ -39,3 +39,18 @@ func.func @aligned_and_grouped_convolutions_stay(%x: tensor<1x5x8xf32>, %w: tens
   %b = graph.conv %a, %d strides [1] dilations [1] low [0] high [0] {channels_last, groups = 3} : tensor<1x5x3xf32>, tensor<3x1x1xf32>
   return %b : tensor<1x5x3xf32>
 }
+
+// A thread's vector runs along a depthwise filter's channels. Wide groups are
+// matrix products, which read a filter as it is.
+// CHECK-LABEL: func @only_thin_groups_store_channels_last(
+// CHECK:         %[[PACKED:.+]] = graph.transpose %{{.+}} [3, 0, 1, 2]
+// CHECK:         graph.conv %{{.+}}, %[[PACKED]]
+// CHECK-NOT:     graph.transpose
+// CHECK:         return
+func.func @only_thin_groups_store_channels_last(%x: tensor<1x5x6x2xf32>) -> (tensor<1x4x6x2xf32>, tensor<1x4x6x16xf32>) {
+  %thin = graph.constant dense<[[[[1.0]], [[2.0]]], [[[3.0]], [[4.0]]]]> : tensor<2x2x1x1xf32>
+  %wide = graph.constant dense<1.0> : tensor<16x2x1x1xf32>
+  %a = graph.conv %x, %thin strides [1, 1] dilations [1, 1] low [0, 0] high [0, 0] {channels_last, groups = 2} : tensor<1x5x6x2xf32>, tensor<2x2x1x1xf32>
+  %b = graph.conv %x, %wide strides [1, 1] dilations [1, 1] low [0, 0] high [0, 0] {channels_last, groups = 2} : tensor<1x5x6x2xf32>, tensor<16x2x1x1xf32>
+  return %a, %b : tensor<1x4x6x2xf32>, tensor<1x4x6x16xf32>
+}

@@ -96,7 +96,8 @@ func.func @other_casts_stay(%x: !v, %y: tensor<3xi16>) -> (!v, tensor<3xi8>, ten
 // CHECK-LABEL: func @constant_operands(
 // CHECK-NEXT: %[[SQUARE:.+]] = graph.binary mul %arg0, %arg0
 // CHECK-NEXT: %[[CUBE:.+]] = graph.binary mul %[[SQUARE]], %arg0
-// CHECK-NEXT: %[[ROOT:.+]] = graph.unary rsqrt %[[CUBE]]
+// CHECK-NEXT: graph.unary rsqrt %[[CUBE]]
+// CHECK: %[[ROOT:.+]] = graph.select
 // CHECK-NEXT: graph.constant dense<-2.000000e+00>
 // CHECK: %[[Y:.+]] = graph.binary mul %[[ROOT]],
 // CHECK-NEXT: return %[[Y]]

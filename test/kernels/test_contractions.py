@@ -1,9 +1,8 @@
 """Matrix products and convolutions, tiled and direct, against the reference."""
 
+import harness
 import pytest
 from programs import Program, symbol
-
-import harness
 
 FLOATS = pytest.mark.parametrize("dtype", ["f32", "f16"])
 

@@ -1,10 +1,9 @@
 """Row programs, column reductions and pools, against the reference."""
 
+import harness
 import numpy as np
 import pytest
 from programs import Program, symbol
-
-import harness
 
 LAYOUTS = [
     ((7, 33), [1]),
@@ -20,7 +19,8 @@ LAYOUTS = [
 @pytest.mark.parametrize("dtype", ["f32", "f16"])
 def test_rows_and_columns(device, dtype):
     p = Program()
-    for (shape, axes), kind in zip(LAYOUTS, ["sum", "mean", "max", "mean", "min", "sum", "prod"]):
+    kinds = ["sum", "mean", "max", "mean", "min", "sum", "prod"]
+    for (shape, axes), kind in zip(LAYOUTS, kinds, strict=True):
         x = p.input(shape, dtype)
         p.output(p.unary("abs", p.reduce(kind, p.binary("mul", x, x), axes)))
     p.check(device)

@@ -1,0 +1,28 @@
+"""What f16 rounds, and what it need not."""
+
+import math
+
+import harness
+import numpy as np
+from programs import Program
+
+
+def test_gelu_is_within_the_rounding_of_every_half(device):
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    x = halves[np.isfinite(halves)]
+    p = Program()
+    tensor = p.input(x.shape, "f16")
+    p.output(p.op(f"gelu {tensor.name}", [tensor], x.shape))
+    want = np.array([v * math.erfc(-v / math.sqrt(2)) / 2 for v in x.tolist()])
+    error = np.abs(harness.run(p.text(), [x], device=device)["output0"] - want)
+    assert (error <= np.abs(want) * 2**-11 + 1.2e-4 * np.maximum(np.abs(want), 0.01)).all()
+
+
+def test_only_a_cast_for_storage_may_skip_its_rounding(device):
+    p = Program()
+    x = p.input((1,))
+    for mark in ["", "{graph.for_storage}"]:
+        half = p.op(f"cast {x.name} to f16 {mark}", [x], x.shape, "f16")
+        p.output(p.binary("sub", half, 1))
+    got = harness.run(p.text(), [np.float32([1 + 2**-12])], device=device)
+    assert [value[0] for value in got.values()] == [0, 2**-12]
