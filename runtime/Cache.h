@@ -11,6 +11,8 @@ std::string cacheFolder();
 
 /// The subfolder of `cacheFolder()` that holds the drivers' pipeline caches.
 inline constexpr const char *kPipelineCacheFolder = "pipelines";
+/// The one that holds the programs which the JIT compiled.
+inline constexpr const char *kProgramCacheFolder = "programs";
 
 /// What was stored under the relative path `name`, or nothing if the file is
 /// missing or damaged.

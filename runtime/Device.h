@@ -56,7 +56,12 @@ struct Counters {
   uint64_t recordings = 0;
   /// Programs whose pipelines were found in the disk cache.
   uint64_t pipelineCacheHits = 0;
+  /// Times that the driver was asked for memory.
+  uint64_t allocations = 0;
 };
+
+/// The sum over every device that this process has opened.
+Counters processCounters();
 
 /// Copies share their memory, and keep the device open.
 struct DeviceTensor {

@@ -38,6 +38,11 @@ struct Guard {
   bool equal = true;
   Expression lhs, rhs;
   std::string message;
+
+  bool holds(std::span<const int64_t> symbols) const {
+    auto left = lhs.evaluate(symbols), right = rhs.evaluate(symbols);
+    return left && right && (equal ? *left == *right : *left <= *right);
+  }
 };
 
 struct Kernel {

@@ -15,6 +15,7 @@ struct ProgramOptions {
   /// two at once.
   std::function<void(size_t done, size_t total)> progress;
   /// How many recordings into a host's command buffers may be pending at once.
+  /// With 0, the program has no arena or tables, which a `Stream` lends it.
   uint32_t framesInFlight = 1;
   /// Whether pipelines are kept on disk, which is wasted on a scratch program.
   bool cachesPipelines = true;

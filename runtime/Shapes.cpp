@@ -49,8 +49,7 @@ public:
   }
 
   Status check(const Guard &guard) const {
-    auto lhs = guard.lhs.evaluate(values), rhs = guard.rhs.evaluate(values);
-    if (lhs && rhs && (guard.equal ? *lhs == *rhs : *lhs <= *rhs))
+    if (guard.holds(values))
       return {};
     return fail(Code::InvalidArgument, guard.message, context());
   }

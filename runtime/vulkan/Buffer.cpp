@@ -41,9 +41,19 @@ Result<BufferRef> Buffer::create(const ContextRef &context, uint64_t bytes,
     return fail(Code::OutOfMemory, "cannot ", action, ": ", physical.info.name,
                 " allows at most ", physical.maxAllocationBytes,
                 " bytes in one allocation");
+  if (use == MemoryUse::Device) {
+    buffer->reserved = buffer->bytes;
+    uint64_t before = context->reservedBytes.fetch_add(buffer->reserved);
+    if (uint64_t limit = context->memoryLimit; before + buffer->bytes > limit)
+      return fail(Code::OutOfMemory, "cannot ", action, ": ", before,
+                  " bytes are taken, and the device's limit is set to ", limit);
+  }
+  context->count(&Counters::allocations);
   GRAPHC_TRY(check(buffer->initialize(use), action));
   return buffer;
 }
+
+Buffer::~Buffer() { context->reservedBytes -= reserved; }
 
 VkResult Buffer::initialize(MemoryUse use) {
   const VolkDeviceTable &api = context->api;

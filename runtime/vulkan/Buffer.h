@@ -20,6 +20,7 @@ public:
   /// names the contents in messages.
   static Result<BufferRef> create(const ContextRef &context, uint64_t bytes,
                                   MemoryUse use, std::string_view what);
+  ~Buffer();
 
   const Context &owner() const { return *context; }
   VkBuffer handle() const { return buffer.get(); }
@@ -44,6 +45,8 @@ private:
   Owned<VkDeviceMemory> memory;
   Owned<VkBuffer> buffer;
   uint64_t bytes = 0;
+  /// Its share of the context's `reservedBytes`.
+  uint64_t reserved = 0;
   VkDeviceAddress start = 0;
   void *mapped = nullptr;
   bool coherent = true;

@@ -62,9 +62,21 @@ Status Commands::begin() {
   return check(result, "record commands");
 }
 
+Status Commands::submit(std::span<const VkCommandBuffer> batch) {
+  VkFence signal = fence.get();
+  GRAPHC_TRY(check(context->api.vkResetFences(context->device, 1, &signal),
+                   "submit work"));
+  return context->submit(batch, signal);
+}
+
+bool Commands::isFinished() const {
+  return context->api.vkGetFenceStatus(context->device, fence.get()) !=
+         VK_NOT_READY;
+}
+
 Status Commands::run() {
-  GRAPHC_TRY(context->submit(commands, fence.get()));
-  return context->wait(fence.get());
+  GRAPHC_TRY(submit({&commands, 1}));
+  return wait();
 }
 
 } // namespace graphc::runtime::vulkan

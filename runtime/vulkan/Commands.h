@@ -56,6 +56,14 @@ public:
   /// Submits, and waits for the end.
   Status run();
 
+  VkCommandBuffer handle() const { return commands; }
+  /// Submits any command buffers, under the fence of this one.
+  Status submit(std::span<const VkCommandBuffer> batch);
+  /// These two are about the last submit, and any thread may call them. Work on
+  /// a lost device has finished, and `wait` reports the loss.
+  bool isFinished() const;
+  Status wait() const { return context->wait(fence.get()); }
+
 private:
   Commands() = default;
   Status begin();

@@ -8,6 +8,9 @@ namespace graphc::runtime::vulkan {
 /// which past this time is under 1% of the run.
 constexpr std::chrono::milliseconds kPollingTime{5};
 
+static std::mutex countersMutex;
+static Counters processTotals;
+
 Result<ContextRef> Context::open(PhysicalDevice physical) {
   uint32_t family = physical.chooseQueueFamily().value_or(0);
   GRAPHC_TRY_VALUE(device, physical.createDevice(family));
@@ -29,10 +32,11 @@ Context::~Context() {
     api.vkDestroyDevice(device, nullptr);
 }
 
-Status Context::submit(VkCommandBuffer commands, VkFence fence) {
+Status Context::submit(std::span<const VkCommandBuffer> commands,
+                       VkFence fence) {
   VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                    .commandBufferCount = 1,
-                    .pCommandBuffers = &commands};
+                    .commandBufferCount = uint32_t(commands.size()),
+                    .pCommandBuffers = commands.data()};
   count(&Counters::submits);
   std::lock_guard lock(queueMutex);
   return check(api.vkQueueSubmit(queue, 1, &info, fence), "submit work");
@@ -50,8 +54,6 @@ Status Context::wait(VkFence fence) {
   }
   while (result == VK_NOT_READY || result == VK_TIMEOUT)
     result = api.vkWaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX);
-  if (result == VK_SUCCESS)
-    result = api.vkResetFences(device, 1, &fence);
   GRAPHC_TRY(check(result, "finish the work on the device"));
   return physical.instance.checkValidation();
 }
@@ -59,6 +61,7 @@ Status Context::wait(VkFence fence) {
 void Context::count(uint64_t Counters::*counter, uint64_t amount) {
   std::lock_guard lock(countersMutex);
   totals.*counter += amount;
+  processTotals.*counter += amount;
 }
 
 Counters Context::counters() const {
@@ -67,3 +70,8 @@ Counters Context::counters() const {
 }
 
 } // namespace graphc::runtime::vulkan
+
+graphc::runtime::Counters graphc::runtime::processCounters() {
+  std::lock_guard lock(vulkan::countersMutex);
+  return vulkan::processTotals;
+}

@@ -3,6 +3,7 @@
 
 #include "runtime/vulkan/PhysicalDevice.h"
 
+#include <atomic>
 #include <mutex>
 
 namespace graphc::runtime::vulkan {
@@ -22,8 +23,8 @@ public:
   Context &operator=(const Context &) = delete;
   ~Context();
 
-  Status submit(VkCommandBuffer commands, VkFence fence);
-  /// Waits until `fence` is signalled, and resets it.
+  Status submit(std::span<const VkCommandBuffer> commands, VkFence fence);
+  /// Waits until `fence` is signalled. Several threads may wait for one fence.
   Status wait(VkFence fence);
 
   void count(uint64_t Counters::*counter, uint64_t amount = 1);
@@ -33,12 +34,13 @@ public:
   const VkDevice device;
   const uint32_t queueFamily;
   const VolkDeviceTable api;
+  /// The size of all buffers of `MemoryUse::Device`, and a bound on it.
+  std::atomic<uint64_t> reservedBytes = 0, memoryLimit = UINT64_MAX;
 
 private:
   VkQueue queue;
   bool ownsDevice = false;
   std::mutex queueMutex;
-  mutable std::mutex countersMutex;
   Counters totals;
 };
 

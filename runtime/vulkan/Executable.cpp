@@ -8,9 +8,16 @@
 
 namespace graphc::runtime::vulkan {
 
+void Launches::fillTable(std::byte *destination,
+                         std::span<const VkDeviceAddress> ports) const {
+  std::ranges::copy(table, destination);
+  for (auto [offset, port] : slots)
+    std::memcpy(destination + offset, &ports[port], sizeof(VkDeviceAddress));
+}
+
 Result<std::unique_ptr<Executable>>
 Executable::create(const ContextRef &context, ModuleRef module,
-                   const ProgramOptions &options) {
+                   const ProgramOptions &options, const Uploader &uploader) {
   GRAPHC_TRY_VALUE(plan, module->choosePlan(context->physical.info.target));
   std::unique_ptr<Executable> result(new Executable);
   result->context = context;
@@ -20,21 +27,20 @@ Executable::create(const ContextRef &context, ModuleRef module,
 
   // The weights travel while the driver compiles.
   Status allocated;
-  std::thread uploader([&] { allocated = result->allocate(); });
+  std::thread allocator([&] { allocated = result->allocate(uploader); });
   Result<Pipelines> pipelines =
       createPipelines(*context, plan->kernels, options);
-  uploader.join();
+  allocator.join();
   GRAPHC_TRY(allocated);
   GRAPHC_TRY(pipelines.status());
   result->pipelines = std::move(*pipelines);
   return result;
 }
 
-Status Executable::allocate() {
-  GRAPHC_TRY_VALUE(arena, Buffer::create(context, chosen->arenaBytes,
-                                         MemoryUse::Device,
-                                         "the intermediate tensors"));
-  scratch = arena;
+Status Executable::allocate(const Uploader &uploader) {
+  GRAPHC_TRY_VALUE(uploaded,
+                   uploadWeights(context, *source, *chosen, uploader));
+  weights = std::move(uploaded);
 
   for (const Dispatch &dispatch : chosen->dispatches) {
     for (const Parameter &parameter : dispatch.tabled)
@@ -42,13 +48,17 @@ Status Executable::allocate() {
     tableStride = roundUp(tableStride, kChunkBytes);
   }
   tableStride = roundUp(tableStride, kTensorAlignment);
+  if (frameCount == 0)
+    return {};
+
+  GRAPHC_TRY_VALUE(arena, Buffer::create(context, chosen->arenaBytes,
+                                         MemoryUse::Device,
+                                         "the intermediate tensors"));
+  scratch = arena;
   GRAPHC_TRY_VALUE(parameters,
                    Buffer::create(context, tableStride * frameCount,
                                   MemoryUse::Parameters, "kernel parameters"));
   tables = parameters;
-
-  GRAPHC_TRY_VALUE(uploaded, uploadWeights(context, *source, *chosen));
-  weights = std::move(uploaded);
   return {};
 }
 
@@ -70,14 +80,14 @@ Status Executable::evaluateGrid(const Dispatch &dispatch,
 }
 
 Status Executable::pack(std::span<const Parameter> parameters,
-                        const SymbolBindings &symbols, VkDeviceAddress table,
+                        const SymbolBindings &symbols, Placement placement,
                         std::vector<std::byte> &bytes,
                         std::vector<Launches::Slot> &slots) const {
   for (const Parameter &parameter : parameters) {
     uint64_t value = 0;
     switch (parameter.kind) {
     case Parameter::Kind::Table:
-      value = table;
+      value = placement.table;
       break;
     case Parameter::Kind::Input:
       slots.push_back({bytes.size(), parameter.index});
@@ -90,7 +100,7 @@ Status Executable::pack(std::span<const Parameter> parameters,
       value = weights.addresses[parameter.index];
       break;
     case Parameter::Kind::Arena:
-      value = scratch->address() + parameter.index;
+      value = placement.arena + parameter.index;
       break;
     case Parameter::Kind::Extent:
       std::optional<int64_t> extent = parameter.extent.evaluate(symbols);
@@ -109,7 +119,17 @@ Status Executable::pack(std::span<const Parameter> parameters,
 
 Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
                                       uint32_t frame) const {
-  Launches launches{frame};
+  Result<Launches> launches =
+      evaluate(symbols, Placement{scratch->address(),
+                                  tables->address() + frame * tableStride});
+  if (launches.ok())
+    launches->frame = frame;
+  return launches;
+}
+
+Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
+                                      Placement placement) const {
+  Launches launches;
   launches.byDispatch.reserve(chosen->dispatches.size());
   for (const Dispatch &dispatch : chosen->dispatches) {
     Launches::Launch &launch = launches.byDispatch.emplace_back();
@@ -118,12 +138,11 @@ Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
     if (launch.isEmpty())
       continue;
     ++launches.count;
-    VkDeviceAddress table =
-        tables->address() + frame * tableStride + launches.table.size();
+    Placement own{placement.arena, placement.table + launches.table.size()};
     GRAPHC_TRY(
-        pack(dispatch.pushed, symbols, table, launch.pushed, launches.slots));
+        pack(dispatch.pushed, symbols, own, launch.pushed, launches.slots));
     GRAPHC_TRY(
-        pack(dispatch.tabled, symbols, table, launches.table, launches.slots));
+        pack(dispatch.tabled, symbols, own, launches.table, launches.slots));
     launches.table.resize(roundUp(launches.table.size(), kChunkBytes));
   }
   return launches;
@@ -131,10 +150,7 @@ Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
 
 Status Executable::bind(const Launches &launches,
                         std::span<const VkDeviceAddress> ports) const {
-  std::byte *table = tables->data() + launches.frame * tableStride;
-  std::ranges::copy(launches.table, table);
-  for (auto [offset, port] : launches.slots)
-    std::memcpy(table + offset, &ports[port], sizeof(VkDeviceAddress));
+  launches.fillTable(tables->data() + launches.frame * tableStride, ports);
   return tables->flush();
 }
 

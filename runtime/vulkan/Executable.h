@@ -31,6 +31,15 @@ struct Launches {
   size_t count = 0;
   std::vector<std::byte> table;
   std::vector<Slot> slots;
+
+  /// Writes the table, with the addresses of the inputs and then the outputs.
+  void fillTable(std::byte *destination,
+                 std::span<const VkDeviceAddress> ports) const;
+};
+
+/// The memory that a recording names.
+struct Placement {
+  VkDeviceAddress arena = 0, table = 0;
 };
 
 class Executable {
@@ -38,16 +47,20 @@ public:
   /// This is the only step that allocates, compiles, submits or waits.
   static Result<std::unique_ptr<Executable>>
   create(const ContextRef &context, ModuleRef module,
-         const ProgramOptions &options);
+         const ProgramOptions &options, const Uploader &uploader = {});
 
   const Module &module() const { return *source; }
   const Plan &plan() const { return *chosen; }
   const Buffer &arena() const { return *scratch; }
   uint32_t frames() const { return frameCount; }
+  uint64_t tableBytes() const { return tableStride; }
 
   /// `symbols` come from `bindShapes`.
   Result<Launches> evaluate(const SymbolBindings &symbols,
                             uint32_t frame) const;
+  /// The same in the caller's memory.
+  Result<Launches> evaluate(const SymbolBindings &symbols,
+                            Placement placement) const;
 
   /// Points the frame's table at the inputs and then the outputs. Earlier work
   /// of that frame must have finished.
@@ -64,12 +77,12 @@ public:
 
 private:
   Executable() = default;
-  Status allocate();
+  Status allocate(const Uploader &uploader);
   Status evaluateGrid(const Dispatch &dispatch, const SymbolBindings &symbols,
                       std::array<uint32_t, 3> &grid) const;
   /// Appends `parameters` to `bytes`.
   Status pack(std::span<const Parameter> parameters,
-              const SymbolBindings &symbols, VkDeviceAddress table,
+              const SymbolBindings &symbols, Placement placement,
               std::vector<std::byte> &bytes,
               std::vector<Launches::Slot> &slots) const;
 

@@ -1,7 +1,5 @@
 #include "runtime/vulkan/Weights.h"
 
-#include "runtime/vulkan/Transfer.h"
-
 #include <algorithm>
 
 namespace graphc::runtime::vulkan {
@@ -10,7 +8,7 @@ namespace graphc::runtime::vulkan {
 constexpr uint64_t kMaxGroupBytes = uint64_t{1} << 30;
 
 Result<Weights> uploadWeights(const ContextRef &context, const Module &module,
-                              const Plan &plan) {
+                              const Plan &plan, const Uploader &uploader) {
   const std::vector<Bytes> &all = module.contents().weights;
   uint64_t limit =
       std::min(kMaxGroupBytes, context->physical.maxAllocationBytes);
@@ -29,7 +27,8 @@ Result<Weights> uploadWeights(const ContextRef &context, const Module &module,
     }
     GRAPHC_TRY_VALUE(
         buffer, Buffer::create(context, size, MemoryUse::Device, "weights"));
-    GRAPHC_TRY(upload(context, group, *buffer));
+    GRAPHC_TRY(uploader ? uploader(group, buffer)
+                        : upload(context, group, *buffer));
     for (const Piece &piece : group)
       weights.addresses[used[first++]] = buffer->address() + piece.offset;
     weights.buffers.push_back(buffer);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/Module.h"
-#include "runtime/vulkan/Buffer.h"
+#include "runtime/vulkan/Transfer.h"
 
 namespace graphc::runtime::vulkan {
 
@@ -12,8 +12,13 @@ struct Weights {
   std::vector<VkDeviceAddress> addresses;
 };
 
-/// Uses as many allocations as the device's limit calls for.
+/// Moves pieces into a new buffer, before any kernel reads it.
+using Uploader =
+    std::function<Status(std::span<const Piece>, const BufferRef &)>;
+
+/// Uses as many allocations as the device's limit calls for. Without an
+/// `uploader`, it returns when the device has the data.
 Result<Weights> uploadWeights(const ContextRef &context, const Module &module,
-                              const Plan &plan);
+                              const Plan &plan, const Uploader &uploader);
 
 } // namespace graphc::runtime::vulkan
