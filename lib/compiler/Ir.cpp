@@ -9,6 +9,14 @@ using namespace mlir;
 
 namespace graphc::compiler {
 
+std::shared_ptr<MLIRContext> makeContext() {
+  DialectRegistry registry;
+  registerDialects(registry);
+  auto context = std::make_shared<MLIRContext>(registry);
+  context->loadAllAvailableDialects();
+  return context;
+}
+
 func::FuncOp Ir::main() const {
   return module().lookupSymbol<func::FuncOp>("main");
 }

@@ -12,6 +12,9 @@ namespace graphc::compiler {
 using onnx::ImportOptions;
 using onnx::InputInfo;
 
+/// A context with every dialect that a program passes through.
+std::shared_ptr<mlir::MLIRContext> makeContext();
+
 /// Owns a module and keeps its context alive. Errors start with `file()`.
 class Ir {
 public:

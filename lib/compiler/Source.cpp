@@ -15,14 +15,6 @@ using namespace mlir;
 namespace graphc::compiler {
 namespace {
 
-std::shared_ptr<MLIRContext> makeContext() {
-  DialectRegistry registry;
-  registerDialects(registry);
-  auto context = std::make_shared<MLIRContext>(registry);
-  context->loadAllAvailableDialects();
-  return context;
-}
-
 /// Leaves the program as the module's only function, named `main`.
 FailureOr<func::FuncOp> isolateProgram(ModuleOp module) {
   auto functions = llvm::to_vector(module.getOps<func::FuncOp>());

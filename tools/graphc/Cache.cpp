@@ -15,6 +15,7 @@ namespace {
 /// The user chooses the folder, and may keep other things there. Only the
 /// subfolders that graphc made are counted and cleared.
 constexpr std::array kSubfolders = {runtime::kPipelineCacheFolder,
+                                    runtime::kProgramCacheFolder,
                                     tune::kTuningFolder};
 
 struct Usage {

@@ -1,0 +1,1 @@
+graphc_library(GraphcJit MLIR LINKS GraphcCompiler GraphcIo)

@@ -1,0 +1,154 @@
+// A traced function is a sequence that a call node runs.
+#include "graphc/function.hpp"
+#include "lib/jit/DeviceState.h"
+#include "lib/jit/Linearize.h"
+
+using namespace graphc::trace;
+
+namespace graphc::detail {
+namespace {
+
+constexpr size_t kMaxTraces = 1024;
+
+/// Where a tensor comes from in a replay.
+struct Source {
+  enum Kind : uint8_t { Argument, Output, Captured } kind;
+  size_t index = 0;
+  Tensor captured;
+};
+
+/// A function, traced for one list of argument types.
+class Trace {
+public:
+  Trace(const Flat &arguments, const DeviceRef &home,
+        const std::function<Flat(Flat)> &function);
+  Flat replay(const Flat &arguments) const;
+
+private:
+  /// A trace is found by the addresses of its devices, so it keeps them.
+  std::vector<DeviceRef> argumentDevices;
+  DeviceRef device;
+  RoutineRef routine;
+  std::vector<runtime::TensorType> outputs;
+  std::vector<Source> inputs, results;
+  std::vector<int64_t> lengths;
+};
+
+Trace::Trace(const Flat &arguments, const DeviceRef &home,
+             const std::function<Flat(Flat)> &function)
+    : argumentDevices{home} {
+  DeviceScope scope(Access::device(home));
+  Capture capture;
+  llvm::DenseMap<Node *, Source> sources;
+  Flat placeholders{{}, arguments.lengths};
+  for (auto [index, argument] : llvm::enumerate(arguments.tensors)) {
+    const Node &node = nodeOf(argument);
+    argumentDevices.push_back(node.device ? node.device : home);
+    placeholders.tensors.push_back(
+        make("jit", {.op = Op::Placeholder,
+                     .dtype = node.dtype,
+                     .shape = node.shape,
+                     .isWeak = node.isWeak,
+                     .device = argumentDevices.back()}));
+    sources[&nodeOf(placeholders.tensors.back())] = {Source::Argument, index};
+  }
+  auto sourceOf = [&](Node &node) {
+    return sources.lookup_or(&node,
+                             Source{Source::Captured, 0, handleOf(node)});
+  };
+
+  Flat returned = function(placeholders);
+  lengths = std::move(returned.lengths);
+  std::vector<Tensor> roots;
+  for (const Tensor &tensor : returned.tensors)
+    if (Node &node = nodeOf(tensor);
+        node.capture == capture.id && node.op >= Op::Call)
+      roots.push_back(tensor);
+  if (!roots.empty()) {
+    device = deviceOf("jit", roots);
+    std::lock_guard lock(device->mutex);
+    Linearized work = linearize(roots, capture.id);
+    for (const Linearized::Leaf &leaf : work.leaves)
+      inputs.push_back(sourceOf(*leaf.node));
+    for (const Linearized::Destination &destination : work.destinations) {
+      Node &node = nodeOf(destination.tensor);
+      sources[&node] = {Source::Output, outputs.size()};
+      outputs.push_back({node.dtype, node.shape});
+    }
+    routine = std::make_shared<Sequence>(std::move(work.sequence));
+  }
+  for (const Tensor &tensor : returned.tensors)
+    results.push_back(sourceOf(nodeOf(tensor)));
+}
+
+Flat Trace::replay(const Flat &arguments) const {
+  std::vector<Tensor> computed;
+  auto resolve = [&](const Source &source) -> const Tensor & {
+    return source.kind == Source::Argument ? arguments.tensors[source.index]
+           : source.kind == Source::Output ? computed[source.index]
+                                           : source.captured;
+  };
+  if (!outputs.empty()) {
+    auto operands = llvm::map_to_vector<8>(inputs, resolve);
+    computed = makeCall("jit", routine, device, operands, outputs);
+  }
+  Flat flat{{}, lengths};
+  flat.tensors.reserve(results.size());
+  for (const Source &source : results)
+    flat.tensors.push_back(resolve(source));
+  return flat;
+}
+
+/// The device for numbers among the arguments, and for tensors made inside.
+DeviceRef homeOf(const Flat &arguments) {
+  for (const Tensor &argument : arguments.tensors)
+    if (const DeviceRef &device = nodeOf(argument).device)
+      return device;
+  return Access::state(Device());
+}
+
+Digest keyOf(const Flat &arguments, const DeviceRef &home) {
+  auto address = [](const DeviceRef &device) {
+    return reinterpret_cast<intptr_t>(device.get());
+  };
+  llvm::SmallVector<int64_t, 64> words{address(home),
+                                       std::ssize(arguments.lengths)};
+  llvm::append_range(words, arguments.lengths);
+  for (const Tensor &argument : arguments.tensors) {
+    const Node &node = nodeOf(argument);
+    words.append({address(node.device), int64_t(node.dtype), node.isWeak,
+                  std::ssize(node.shape)});
+    llvm::append_range(words, node.shape);
+  }
+  return digestOf(std::as_bytes(std::span(words)));
+}
+
+} // namespace
+
+struct Traces::State {
+  std::mutex mutex;
+  Lru<Digest, std::shared_ptr<const Trace>> traces{kMaxTraces};
+};
+
+Traces::Traces() : state(std::make_shared<State>()) {}
+
+Flat Traces::call(Flat arguments,
+                  const std::function<Flat(Flat)> &function) const {
+  // Inside another traced function, this one becomes part of it.
+  if (Capture::isActive())
+    return function(std::move(arguments));
+
+  // Moved, so that the caller's temporaries do not outlive this call.
+  Flat given = std::move(arguments);
+  DeviceRef home = homeOf(given);
+  Digest key = keyOf(given, home);
+  std::unique_lock lock(state->mutex);
+  std::shared_ptr<const Trace> &known = state->traces[key];
+  if (!known)
+    known = std::make_shared<Trace>(given, home, function);
+  std::shared_ptr<const Trace> trace = known;
+  lock.unlock();
+  return trace->replay(given);
+}
+
+} // namespace graphc::detail

@@ -1,0 +1,57 @@
+// A compiled module that is loaded on a device, and how it gets there.
+#pragma once
+
+#include "lib/compiler/Ir.h"
+#include "lib/jit/Routine.h"
+
+namespace graphc::trace {
+
+/// An output that may be written over an input.
+struct Overwrite {
+  uint32_t output, input;
+};
+
+struct Program {
+  runtime::ModuleRef module;
+  const runtime::Plan *plan;
+  runtime::LoadedModuleRef loaded;
+  /// The better choices for an output come first.
+  std::vector<Overwrite> overwrites;
+  /// With validation, what each element of one more output is about.
+  std::vector<std::string> checks;
+};
+using ProgramRef = std::shared_ptr<const Program>;
+
+/// A program, and the values of its symbols for one call.
+struct Binding {
+  ProgramRef program;
+  runtime::SymbolBindings symbols;
+};
+
+/// A 128-bit hash.
+using Digest = std::pair<uint64_t, uint64_t>;
+Digest digestOf(runtime::Bytes bytes);
+
+struct Recipe {
+  /// Tells the source from all others. Without it, the disk is not used.
+  std::optional<Digest> key;
+  llvm::function_ref<compiler::Ir()> source;
+  PipelineOptions options;
+  bool validates = false;
+};
+
+/// Takes the program from the disk cache, or else compiles it.
+ProgramRef buildProgram(DeviceState &device, const Recipe &recipe);
+ProgramRef loadProgram(DeviceState &device, runtime::ModuleRef module,
+                       std::vector<Overwrite> overwrites = {},
+                       std::vector<std::string> checks = {});
+
+/// Adds a run to the device's open batch. `outputs` does not list the checks.
+StoredList launch(Execution &execution, const Binding &binding,
+                  StoredList inputs,
+                  llvm::ArrayRef<runtime::TensorType> outputs);
+
+std::string printAt(Stage stage, const compiler::Ir &source,
+                    const Target &target, const PipelineOptions &options);
+
+} // namespace graphc::trace
