@@ -243,6 +243,8 @@ Result<VkDevice> PhysicalDevice::createDevice(uint32_t queueFamily) const {
   enabled.v12.shaderInt8 = target.storage8;
   enabled.v12.shaderFloat16 = target.float16;
   enabled.v12.bufferDeviceAddress = true;
+  // Vulkan 1.2 always has it, and only with it can the host hold a queue.
+  enabled.v12.timelineSemaphore = true;
   enabled.v12.vulkanMemoryModel = target.hasMatrices();
   enabled.subgroups.subgroupSizeControl = true;
   enabled.subgroups.computeFullSubgroups = true;

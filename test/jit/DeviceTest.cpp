@@ -1,6 +1,6 @@
 // Transactions, devices, memory and threads.
 #include "lib/jit/DeviceState.h"
-#include "runtime/vulkan/Commands.h"
+#include "runtime/vulkan/Context.h"
 #include "test/jit/Fixture.h"
 
 #include <latch>
@@ -98,28 +98,51 @@ TEST_F(Jit, DevicesAreIndependent) {
       "no such GPU");
 }
 
+/// Holds up a device's queue until it is opened.
+class Gate {
+public:
+  explicit Gate(const gc::Device &device)
+      : context(
+            gc::detail::Access::state(device)->stream().device().context()) {
+    const VolkDeviceTable &api = context->api;
+    VkSemaphoreTypeCreateInfo type{
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+        .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    EXPECT_EQ(semaphore.create(
+                  *context, api.vkCreateSemaphore, api.vkDestroySemaphore,
+                  VkSemaphoreCreateInfo{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                        &type}),
+              VK_SUCCESS);
+    VkSemaphore handle = semaphore.get();
+    VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    VkTimelineSemaphoreSubmitInfo values{
+        VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, 1, &kOpen};
+    VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &handle,
+                        &stages};
+    api.vkGetDeviceQueue(context->device, context->queueFamily, 0, &queue);
+    EXPECT_EQ(api.vkQueueSubmit(queue, 1, &submit, VK_NULL_HANDLE), VK_SUCCESS);
+  }
+  ~Gate() { context->api.vkQueueWaitIdle(queue); }
+
+  void open() {
+    VkSemaphoreSignalInfo signal{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO,
+                                 nullptr, semaphore.get(), kOpen};
+    EXPECT_EQ(context->api.vkSignalSemaphore(context->device, &signal),
+              VK_SUCCESS);
+  }
+
+private:
+  static constexpr uint64_t kOpen = 1;
+  vulkan::ContextRef context;
+  vulkan::Owned<VkSemaphore> semaphore;
+  VkQueue queue = VK_NULL_HANDLE;
+};
+
 TEST_F(Jit, ABusyQueueHoldsUpNoOtherDevice) {
   Tensor x = counting({2});
   gc::read(x + 1);
 
-  // The queue stays busy until the host sets the event.
-  vulkan::ContextRef context =
-      gc::detail::Access::state(device)->stream().device().context();
-  const VolkDeviceTable &api = context->api;
-  vulkan::Owned<VkEvent> gate;
-  ASSERT_EQ(gate.create(*context, api.vkCreateEvent, api.vkDestroyEvent,
-                        VkEventCreateInfo{VK_STRUCTURE_TYPE_EVENT_CREATE_INFO}),
-            VK_SUCCESS);
-  auto commands = gc::trace::unwrap(vulkan::Commands::create(context));
-  gc::trace::check(commands.record([&](vulkan::Recorder recorder) {
-    VkEvent event = gate.get();
-    api.vkCmdWaitEvents(
-        recorder.commands, 1, &event, VK_PIPELINE_STAGE_HOST_BIT,
-        VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, nullptr, 0, nullptr, 0, nullptr);
-  }));
-  VkCommandBuffer handle = commands.handle();
-  gc::trace::check(commands.submit({&handle, 1}));
-
+  Gate gate(device);
   auto blocked = gc::readAsync(x + 2);
   EXPECT_FALSE(blocked.ready());
   std::jthread reader([&] { expectValues(gc::read(x + 3), {2}, {3, 4}); });
@@ -127,9 +150,8 @@ TEST_F(Jit, ABusyQueueHoldsUpNoOtherDevice) {
       gc::read(gc::tensor({20}, {}, gc::Device::create()) + 1).item<int>(), 21);
   EXPECT_FALSE(blocked.ready());
 
-  api.vkSetEvent(context->device, gate.get());
+  gate.open();
   expectValues(blocked.get(), {2}, {2, 3});
-  gc::trace::check(commands.wait());
 }
 
 TEST_F(Jit, MemoryUsageFollowsTensors) {
