@@ -226,6 +226,15 @@ class Program:
     def matmul(self, a, b):
         return self.op(f"matmul {a.name}, {b.name}", [a, b], a.shape[:-1] + b.shape[-1:])
 
+    def attention(self, q, k, v, mask=None, scale=0.3, causal=None, guarded=False):
+        """`mask` broadcasts to the scores, and `causal` is an offset."""
+        operands = [q, k, v]
+        if mask:
+            operands.append(self.broadcast(mask, q.shape[:-1] + k.shape[-2:-1]))
+        text = f"attention {names(operands)} scale {scale:e}"
+        text += f" causal {listed([causal])}" * (causal is not None) + " {guarded}" * guarded
+        return self.op(text, operands, q.shape[:-1] + v.shape[-1:])
+
     def conv(self, x, channels, taps, stride=1, low=0, high=0, dilation=1, groups=1, op="conv"):
         """A channels-last convolution, or its transpose, with a filter that is a new input."""
         depth = (*taps, x.shape[-1] // groups)

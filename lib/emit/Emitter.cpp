@@ -9,15 +9,17 @@ using namespace graphc::graph;
 namespace graphc::emit {
 
 const Emitter *findEmitter(StringRef name) {
-  for (const Emitter *emitter : {&loopEmitter(), &rowEmitter(), &tiledEmitter(),
-                                 &scanEmitter(), &sortEmitter()})
+  for (const Emitter *emitter :
+       {&loopEmitter(), &rowEmitter(), &tiledEmitter(), &attentionEmitter(),
+        &scanEmitter(), &sortEmitter()})
     if (emitter->name() == name)
       return emitter;
   return nullptr;
 }
 
 const Emitter &chooseEmitter(Operation *anchor) {
-  for (const Emitter *emitter : {&rowEmitter(), &scanEmitter(), &sortEmitter()})
+  for (const Emitter *emitter :
+       {&rowEmitter(), &attentionEmitter(), &scanEmitter(), &sortEmitter()})
     if (emitter->supports(anchor))
       return *emitter;
   if (!tiledEmitter().supports(anchor))
@@ -29,7 +31,7 @@ const Emitter &chooseEmitter(Operation *anchor) {
 
 bool isAnchor(Operation *op) {
   return isa<MatmulOp, ConvOp, ConvTransposeOp, PoolOp, ReduceOp, ArgReduceOp,
-             ScanOp, SortOp, MergeRunsOp, SearchOp>(op);
+             AttentionOp, ScanOp, SortOp, MergeRunsOp, SearchOp>(op);
 }
 
 Operation *anchorOf(FusionOp fusion) {

@@ -38,6 +38,9 @@ const Emitter &loopEmitter();
 const Emitter &rowEmitter();
 /// Contractions, in tiles that are staged through shared memory.
 const Emitter &tiledEmitter();
+/// One attention that `canFuseAttention`, with the work before and after it.
+const Emitter &attentionEmitter();
+bool canFuseAttention(graph::AttentionOp op, const Target &target);
 /// One scan, with the work before and after it.
 const Emitter &scanEmitter();
 /// One ascending sort of i32 or i64 keys, in runs up to `longestSortRun`.

@@ -240,6 +240,17 @@ void KernelBuilder::when(Value mask, function_ref<void()> body) {
             body);
 }
 
+Registers KernelBuilder::update(Value mask, Registers values,
+                                function_ref<Registers(Registers)> body) {
+  if (!mask || isNever(mask))
+    return mask ? values : body(values);
+  auto branch = scf::IfOp::create(b, ValueRange(values).getTypes(), mask,
+                                  /*withElseRegion=*/true);
+  inBlock(branch.thenBlock(), [&] { scf::YieldOp::create(b, body(values)); });
+  inBlock(branch.elseBlock(), [&] { scf::YieldOp::create(b, values); });
+  return branch.getResults();
+}
+
 Registers KernelBuilder::loop(const Dim &count, Registers carried,
                               LoopBody body) {
   if (count.range().hi <= 0)

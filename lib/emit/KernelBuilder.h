@@ -43,6 +43,9 @@ public:
   mlir::Value select(mlir::Value mask, mlir::Value lhs, mlir::Value rhs);
 
   void when(mlir::Value mask, llvm::function_ref<void()> body);
+  /// What `body` makes of `values` where `mask` holds, and `values` elsewhere.
+  Registers update(mlir::Value mask, Registers values,
+                   llvm::function_ref<Registers(Registers)> body);
   using LoopBody = llvm::function_ref<Registers(Dim step, Registers carried)>;
   /// A loop of `count` steps, which threads `carried` through `body`.
   Registers loop(const Dim &count, Registers carried, LoopBody body);

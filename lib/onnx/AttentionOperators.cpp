@@ -200,7 +200,7 @@ Tensor causalConvWithState(Node &node) {
 
 Operators attentionOperators() {
   return {
-      {"Attention", attention, "Stores the scores; a fully masked row is NaN"},
+      {"Attention", attention, "A fully masked row is NaN"},
       {"CausalConvWithState", causalConvWithState},
       {"LinearAttention", linearAttention, kUnrolledNote},
       {"RotaryEmbedding", rotaryEmbedding},

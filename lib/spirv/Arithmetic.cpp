@@ -188,6 +188,9 @@ Value lowerArithmetic(ShaderBuilder &shader, Operation *op,
     Value highest = shader.create("GL.FindUMsb", operands);
     return shader.create("ISub", {shader.word(31), highest});
   }
+  if (auto max = dyn_cast<arith::MaxNumFOp>(op);
+      max && max.getFastmath() == arith::FastMathFlags::nnan)
+    return shader.create("GL.FMax", operands);
   if (isa<arith::BitcastOp>(op) && type == operands[0].getType())
     return operands[0];
 

@@ -57,11 +57,20 @@ std::string nameFor(FusionOp fusion, size_t number) {
   return name;
 }
 
+/// Scores that causal masking hides count too.
+Dim countFlops(AttentionOp op) {
+  Dim perKey =
+      product(shapeOf(op.getQuery())) + product(shapeOf(op.getResult()));
+  return perKey * shapeOf(op.getKey()).end()[-2] * 2;
+}
+
 Dim countFlops(FusionOp fusion) {
   Dim flops = 0;
   for (Operation &op : fusion.getBody().front()) {
     if (auto contraction = emit::Contraction::match(&op))
       flops = flops + contraction->flops();
+    else if (auto attention = dyn_cast<AttentionOp>(op))
+      flops = flops + countFlops(attention);
     else if (emit::isAnchor(&op) || op.hasTrait<Elementwise>())
       flops = flops + product(shapeOf(op.getOperand(0)));
   }

@@ -3,6 +3,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
+  pm.addNestedPass<mlir::func::FuncOp>(createExpandAttentionPass());
   pm.addNestedPass<mlir::func::FuncOp>(createSplitReductionsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createSplitScansPass());
   pm.addNestedPass<mlir::func::FuncOp>(createLowerSortsPass());
@@ -10,6 +11,7 @@ void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
 }
 
 void graphc::registerFusionPasses() {
+  mlir::registerPass(createExpandAttentionPass);
   mlir::registerPass([] { return createSplitReductionsPass(); });
   mlir::registerPass(createSplitScansPass);
   mlir::registerPass(createLowerSortsPass);

@@ -5,6 +5,9 @@
 
 namespace graphc {
 
+/// Writes attention that has no kernel on the target as matmuls and a softmax.
+std::unique_ptr<mlir::Pass> createExpandAttentionPass();
+
 /// Turns a long reduction with few results into two, so that the first has
 /// enough results to fill the device.
 std::unique_ptr<mlir::Pass> createSplitReductionsPass();

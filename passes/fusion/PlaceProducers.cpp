@@ -61,6 +61,12 @@ Read readByAnchor(OpOperand &use, size_t group) {
         std::ceil(double((isLhs ? c->columns : c->rows).range().hi) / 128);
     read.weight = 8 * tiles * double(isLhs ? c->taps() : 1);
     read.repeats = true;
+  } else if (isa<AttentionOp>(anchor)) {
+    // Keys and values are loaded again for every tile of queries.
+    Dim queries = shapeOf(anchor->getResult(0)).end()[-2];
+    read.repeats = llvm::is_contained({1u, 2u}, use.getOperandNumber());
+    read.weight =
+        read.repeats ? 8 * std::ceil(double(queries.range().hi) / 128) : 4;
   } else if (auto pool = dyn_cast<PoolOp>(anchor)) {
     for (auto [window, stride] :
          llvm::zip(pool.getWindow(), pool.getStrides())) {

@@ -26,7 +26,13 @@ bool isF32(Value value) {
 }
 
 bool isContraction(Operation *op) {
-  return isa<ConvOp, ConvTransposeOp, MatmulOp>(op);
+  return isa<ConvOp, ConvTransposeOp, MatmulOp, AttentionOp>(op);
+}
+
+/// A mask is added to scores, which are f32 whatever the other operands are.
+bool isAttentionMask(OpOperand &use) {
+  auto attention = dyn_cast<AttentionOp>(use.getOwner());
+  return attention && &use == attention.getMaskMutable().begin();
 }
 
 /// Whether rounding the operands is the same as rounding the result.
@@ -99,12 +105,15 @@ public:
     // Data that is moved only to be narrowed is narrowed first.
     for (Operation &op : llvm::reverse(block))
       if (hasF32Result(&op) && onlyMovesData(&op) &&
-          llvm::all_of(op.getUsers(),
-                       [&](Operation *user) { return isHalf(user); }))
+          llvm::all_of(op.getUses(),
+                       [&](OpOperand &use) { return wantsHalf(use); }))
         half.insert(&op);
   }
 
   bool isHalf(Operation *op) const { return half.contains(op); }
+  bool wantsHalf(OpOperand &use) const {
+    return isAttentionMask(use) ? isHalf(use.get()) : isHalf(use.getOwner());
+  }
 
 private:
   static bool hasF32Result(Operation *op) {
@@ -128,9 +137,10 @@ private:
   /// An operand that is neither data nor a weight is made of positions or
   /// extents, which f16 cannot count.
   bool mayContractInHalf(Operation *op) const {
-    return llvm::all_of(op->getOperands(), [&](Value operand) {
-      return !inputFree.contains(operand.getDefiningOp()) ||
-             isConstantWithin(operand, kSmallestNormalHalf, kLargestHalf);
+    return llvm::all_of(op->getOpOperands(), [&](OpOperand &use) {
+      return isAttentionMask(use) ||
+             !inputFree.contains(use.get().getDefiningOp()) ||
+             isConstantWithin(use.get(), kSmallestNormalHalf, kLargestHalf);
     });
   }
 
@@ -207,7 +217,7 @@ void retype(Value value, const Analysis &analysis) {
         getTensorType(value.getContext(), shapeOf(value), DType::F16));
   SmallVector<OpOperand *> others;
   for (OpOperand &use : value.getUses())
-    if (analysis.isHalf(use.getOwner()) != isHalf)
+    if (analysis.wantsHalf(use) != isHalf)
       others.push_back(&use);
   if (others.empty())
     return;

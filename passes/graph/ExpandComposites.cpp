@@ -1,4 +1,6 @@
 // Writes each composite as the primitives that it stands for.
+#include "passes/graph/ExpandComposites.h"
+
 #include "passes/graph/ExpandResize.h"
 #include "passes/graph/ExpandScatter.h"
 #include "passes/graph/Formula.h"
@@ -18,6 +20,8 @@ Formula widen(GraphBuilder &builder, Value input) {
   return Formula(builder, input).to(std::max(dtypeOf(input), DType::F32));
 }
 
+} // namespace
+
 Value expandSoftmax(SoftmaxOp op, GraphBuilder &builder) {
   Formula x = widen(builder, op.getInput());
   x = x - x.reduce(ReduceKind::Max, op.getAxes());
@@ -26,6 +30,8 @@ Value expandSoftmax(SoftmaxOp op, GraphBuilder &builder) {
   return (op.getLog() ? x - sum.apply(UnaryKind::Log) : powers / sum)
       .storedAs(dtypeOf(op.getInput()));
 }
+
+namespace {
 
 /// The variance is taken of the centred values: E[x^2] - E[x]^2 would cancel.
 Value expandNormalize(NormalizeOp op, GraphBuilder &builder) {

@@ -6,6 +6,7 @@
 // Batch norm is imported in that form. The product with the weights is left to
 // `fold-constants`.
 #include "passes/graph/Constants.h"
+#include "passes/graph/Matching.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
 
@@ -32,11 +33,6 @@ std::optional<ChannelAxes> channelAxesOf(Operation *any) {
         return ChannelAxes{rankOf(op) - 1, rankOf(op) - 1};
       })
       .Default(std::nullopt);
-}
-
-Value beforeBroadcast(Value value) {
-  auto broadcast = value.getDefiningOp<BroadcastOp>();
-  return broadcast ? broadcast.getInput() : value;
 }
 
 /// The constant behind `value`, if it varies along no axis but `axis`.

@@ -22,6 +22,8 @@ void buildGraphPipeline(OpPassManager &pm, GraphOptions options) {
   add(createSimplifyPass());
   fold();
 
+  add(createRecognizeCompositesPass());
+  add(createRecognizeAttentionPass());
   add(createFoldBatchNormPass());
   if (options.f16) {
     // The policy looks at the weights' final values.
@@ -34,6 +36,8 @@ void buildGraphPipeline(OpPassManager &pm, GraphOptions options) {
   add(createSimplifyPass());
   fold();
 
+  add(createMergeProjectionsPass());
+  fold();
   add(createPackWeightsPass());
   fold();
   add(createSimplifyPass());
@@ -48,6 +52,8 @@ struct GraphPipelineOptions : PassPipelineOptions<GraphPipelineOptions> {
 
 void registerGraphPasses() {
   for (auto create : {createFoldConstantsPass, createSimplifyPass,
+                      createRecognizeCompositesPass,
+                      createRecognizeAttentionPass, createMergeProjectionsPass,
                       createFoldBatchNormPass, createApplyPrecisionPass,
                       createAssignLayoutPass, createSplitConvTransposePass,
                       createExpandCompositesPass, createPackWeightsPass})

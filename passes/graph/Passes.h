@@ -17,11 +17,14 @@ void buildGraphPipeline(mlir::OpPassManager &pm, GraphOptions options);
 /// Runs on the module; the others run on a function.
 std::unique_ptr<mlir::Pass> createFoldConstantsPass();
 std::unique_ptr<mlir::Pass> createSimplifyPass();
+std::unique_ptr<mlir::Pass> createRecognizeCompositesPass();
+std::unique_ptr<mlir::Pass> createRecognizeAttentionPass();
 std::unique_ptr<mlir::Pass> createFoldBatchNormPass();
 std::unique_ptr<mlir::Pass> createApplyPrecisionPass();
 std::unique_ptr<mlir::Pass> createAssignLayoutPass();
 std::unique_ptr<mlir::Pass> createSplitConvTransposePass();
 std::unique_ptr<mlir::Pass> createExpandCompositesPass();
+std::unique_ptr<mlir::Pass> createMergeProjectionsPass();
 std::unique_ptr<mlir::Pass> createPackWeightsPass();
 
 /// Also registers the whole pipeline, as `optimize-graph{f16}`.

@@ -105,3 +105,11 @@ func.func @embeddings_narrow_and_small_tables_do_not(%i: tensor<3xi64>) -> (tens
   %b = graph.gather %boxes, %i axis 0 : tensor<9x4xf32>, tensor<3xi64>
   return %a, %b : tensor<3x64xf32>, tensor<3x4xf32>
 }
+
+// CHECK-LABEL: func @an_attention_mask_keeps_its_type
+// CHECK:         graph.attention {{.+}} : tensor<5x4xf16>, tensor<5x4xf16>, tensor<5x4xf16>, tensor<5x5xf32>
+func.func @an_attention_mask_keeps_its_type(%x: tensor<5x4xf32>, %row: tensor<1x5xf32>) -> tensor<5x4xf32> {
+  %mask = graph.broadcast %row [5, 5] : tensor<1x5xf32>
+  %y = graph.attention %x, %x, %x, %mask scale 0.5 : tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x5xf32>
+  return %y : tensor<5x4xf32>
+}

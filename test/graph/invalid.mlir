@@ -534,3 +534,19 @@ func.func @f(%a: tensor<5x3xf32>, %i: tensor<2xi32>) {
   %r = graph.scatter add %a, %i, %a axis 0 : tensor<5x3xf32>, tensor<2xi32>, tensor<5x3xf32>
   return
 }
+
+// -----
+
+func.func @f(%q: tensor<5x3xf32>, %k: tensor<7x3xf32>) {
+  // expected-error @below {{cannot attend with the query [5, 3], key [7, 3] and value [5, 3]: there must be one value for each key}}
+  %r = graph.attention %q, %k, %q scale 1.0 : tensor<5x3xf32>, tensor<7x3xf32>, tensor<5x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%q: tensor<5x3xf32>) {
+  // expected-error @below {{the mask is [5, 3], but the scores are [5, 5]}}
+  %r = graph.attention %q, %q, %q, %q scale 1.0 : tensor<5x3xf32>, tensor<5x3xf32>, tensor<5x3xf32>, tensor<5x3xf32>
+  return
+}

@@ -1,0 +1,143 @@
+#include "lib/emit/AttentionTiling.h"
+
+using namespace mlir;
+using namespace graphc::graph;
+
+namespace graphc::emit {
+namespace {
+
+/// Larger heads leave a unit's sums no room in its registers.
+constexpr int64_t kLargestHead = 256;
+/// Of the loop iterations that `generateKernel` allows a thread.
+constexpr int64_t kMostIterations = 59000;
+
+template <typename TilingT, typename Visitor>
+void forEachSize(TilingT &tiling, Visitor visit) {
+  visit("tile_q", tiling.tileQ);
+  visit("tile_k", tiling.tileK);
+  visit("units", tiling.units);
+  visit("stages", tiling.stages);
+}
+
+/// Whether views provably repeat the same elements all along `axis`.
+bool repeatsAlong(Value tensor, size_t axis) {
+  Index index = genericIndex(shapeOf(tensor)), first = index;
+  first[axis] = 0;
+  while (index != first) {
+    auto view = tensor.getDefiningOp<ViewOpInterface>();
+    if (!view)
+      return false;
+    index = view.mapIndex(index);
+    first = view.mapIndex(first);
+    tensor = view->getOperand(0);
+  }
+  return true;
+}
+
+/// The extent to plan for.
+double typical(const Dim &extent) {
+  return double(std::clamp<int64_t>(extent.range().hi, 1, 1 << 20));
+}
+
+/// The words that a thread holds while it multiplies.
+double registersOf(const AttentionTiling &t) {
+  double fetched = 4.0 * double(t.stageChunks()) / double(t.threads());
+  int64_t perQuery = t.width() + t.tileK;
+  if (t.matrices)
+    perQuery += t.depth() / 2 + 2 * t.fragmentN();
+  return fetched + double(t.tileQ * perQuery) / double(t.threads());
+}
+
+/// In arbitrary units.
+double estimateTime(const AttentionTiling &t, const Target &target) {
+  double steps = std::ceil(typical(t.keyCount) / double(t.tileK));
+  double workgroups = typical(product(t.batchShape)) *
+                      std::ceil(typical(t.queryCount) / double(t.tileQ));
+  double staged = double(t.tileK * (t.depth() + t.width()));
+  // A unit reads every staged element, however many queries it holds.
+  double unitWork = staged * double(t.fragmentM()) * (double(t.held()) + 1);
+  double stepWork = unitWork * double(t.units) + staged * 16;
+  double lanes = std::min<double>(t.threads(), 128) / 128;
+  double latency = stepWork / lanes + 2e5;
+  double turns = std::ceil(workgroups / double(computeUnitsOf(target)));
+  return (steps + 1) * (latency + (turns - 1) * stepWork);
+}
+
+} // namespace
+
+AttentionTiling::AttentionTiling(AttentionOp op, const Target &target)
+    : batchShape(shapeOf(op.getQuery())), hasMask(op.getMask()),
+      matrixShape{target.matrixM, target.matrixN, target.matrixK},
+      subgroupSize(target.subgroupSize) {
+  keySize = batchShape.pop_back_val().value();
+  queryCount = batchShape.pop_back_val();
+  keyCount = shapeOf(op.getKey())[batchShape.size()];
+  valueSize = shapeOf(op.getValue()).back().value();
+  maskPerQuery = hasMask && !repeatsAlong(op.getMask(), batchShape.size());
+  // Fragments must start on whole chunks.
+  matrices = matricesPossible =
+      dtypeOf(op.getQuery()) == DType::F16 && subgroupSize > 0 &&
+      llvm::all_of(matrixShape, [](int64_t n) { return n > 0 && n % 8 == 0; });
+}
+
+Config AttentionTiling::toConfig() const {
+  Config config{{"matrices", matrices}};
+  forEachSize(*this,
+              [&](const char *key, int64_t size) { config[key] = size; });
+  return config;
+}
+
+void AttentionTiling::apply(const Config &config) {
+  matrices = config.at("matrices") != 0;
+  forEachSize(*this,
+              [&](const char *key, int64_t &size) { size = config.at(key); });
+}
+
+bool AttentionTiling::fits(const Target &target) const {
+  bool sane = stages <= 2 && (matricesPossible || !matrices);
+  forEachSize(*this, [&](const char *, int64_t size) {
+    sane = sane && size >= 1 && size <= 1024;
+  });
+  if (!sane || tileQ % (units * fragmentM()) != 0 || held() > 4 ||
+      tileK % fragmentN() != 0 || tileK % fragmentK() != 0)
+    return false;
+  int64_t loopsPerStep = matrices ? 1 : 1 + (depth() + tileK) / 4;
+  return threads() <= target.maxWorkgroupSize &&
+         sharedChunks() * 16 <= target.sharedMemoryBytes &&
+         keyCount.range().hi / tileK < kMostIterations / loopsPerStep;
+}
+
+std::vector<AttentionTiling> rankTilings(AttentionTiling t,
+                                         const Target &target) {
+  constexpr double kMostRegisters = 232;
+  std::vector<AttentionTiling> tilings;
+  for (int64_t held : {1, 2, 4})
+    for (int64_t units : {1, 2, 4, 8, 16, 32})
+      for (int64_t tileK : {8, 16, 32, 64, 128})
+        for (int64_t stages : {1, 2}) {
+          t.tileQ = held * units * t.fragmentM();
+          t.tileK = tileK;
+          t.units = units;
+          t.stages = stages;
+          if (t.fits(target) && registersOf(t) <= kMostRegisters)
+            tilings.push_back(t);
+        }
+  llvm::stable_sort(tilings, [&](const auto &a, const auto &b) {
+    return estimateTime(a, target) < estimateTime(b, target);
+  });
+  return tilings;
+}
+
+bool canFuseAttention(AttentionOp op, const Target &target) {
+  for (Value operand : {op.getKey(), op.getValue()})
+    if (Dim size = shapeOf(operand).back();
+        !size.isConstant() || size == 0 || size.value() > kLargestHead)
+      return false;
+  // Fusion may store the mask, which hides that its rows are equal.
+  AttentionTiling problem(op, target);
+  problem.maskPerQuery = problem.hasMask;
+  return dtypeOf(op.getQuery()) != DType::F64 &&
+         !rankTilings(problem, target).empty();
+}
+
+} // namespace graphc::emit

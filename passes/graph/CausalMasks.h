@@ -1,0 +1,18 @@
+// Proves that a mask depends only on which side of a diagonal a score lies.
+#pragma once
+
+#include "dialects/graph/GraphOps.h"
+
+namespace graphc::graph {
+
+/// Element [..., i, j] is `seen` where j <= i + offset, and `unseen` elsewhere.
+struct Triangle {
+  Dim offset;
+  double seen, unseen;
+};
+
+/// Understands constants, comparisons of positions, and views and elementwise
+/// functions of those.
+std::optional<Triangle> asTriangle(mlir::Value mask);
+
+} // namespace graphc::graph

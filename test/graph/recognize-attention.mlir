@@ -1,0 +1,125 @@
+// RUN: graphc-opt %s --recognize-attention | FileCheck %s
+
+!q = tensor<3x4xf32>
+!kt = tensor<4x3xf32>
+!s = tensor<3x3xf32>
+!keep = tensor<3x3xi1>
+
+// CHECK-LABEL: func @scales_join_and_the_guard_becomes_a_flag(
+// CHECK-SAME:    %[[Q:[^:]+]]: {{[^%]+}}%[[KT:[^:]+]]: {{[^%]+}}%[[V:[^:]+]]: {{[^%]+}}%[[M:[^:]+]]:
+// CHECK-NEXT:    %[[K:.+]] = graph.transpose %[[KT]] [1, 0]
+// CHECK-NEXT:    graph.attention %[[Q]], %[[K]], %[[V]], %[[M]] scale 3.750000e-01 {guarded}
+// CHECK-NEXT:    return
+func.func @scales_join_and_the_guard_becomes_a_flag(%q: !q, %kt: !kt, %v: !q, %m: !s) -> !q {
+  %half = graph.constant dense<0.5> : !q
+  %three = graph.constant dense<3.0> : !kt
+  %four = graph.constant dense<4.0> : !s
+  %zero = graph.constant dense<0.0> : !s
+  %a = graph.binary mul %half, %q : !q
+  %b = graph.binary mul %kt, %three : !kt
+  %raw = graph.matmul %a, %b : !q, !kt
+  %scaled = graph.binary div %raw, %four : !s
+  %masked = graph.binary add %m, %scaled : !s
+  %p = graph.softmax %masked [1] : !s
+  %nan = graph.compare ne %p, %p : !s
+  %safe = graph.select %nan, %zero, %p : !keep, !s
+  %y = graph.matmul %safe, %v : !s, !q
+  return %y : !q
+}
+
+// CHECK-LABEL: func @a_constant_triangle_is_causal(
+// CHECK:         graph.attention %{{[^,]+}}, %{{[^,]+}}, %{{[^,]+}} scale 1.000000e+00 causal [1] :
+func.func @a_constant_triangle_is_causal(%q: !q, %kt: !kt, %v: !q) -> !q {
+  %m = graph.constant dense<[[0.0, 0.0, -3.0e38], [0.0, 0.0, 0.0], [0.0, 0.0, 0.0]]> : !s
+  %raw = graph.matmul %q, %kt : !q, !kt
+  %masked = graph.binary add %raw, %m : !s
+  %p = graph.softmax %masked [1] : !s
+  %y = graph.matmul %p, %v : !s, !q
+  return %y : !q
+}
+
+!qn = tensor<?x4xf32, #graph.dims<"n[1..9]">>
+!ktn = tensor<4x?xf32, #graph.dims<"n[1..9]">>
+!sn = tensor<?x?xf32, #graph.dims<"n[1..9]", "n[1..9]">>
+!in = tensor<?x?xi32, #graph.dims<"n[1..9]", "n[1..9]">>
+
+// CHECK-LABEL: func @compared_positions_are_causal(
+// CHECK-NOT:     graph.iota
+// CHECK:         graph.attention %{{[^,]+}}, %{{[^,]+}}, %{{[^,]+}} scale 1.000000e+00 causal [-1] :
+func.func @compared_positions_are_causal(%q: !qn, %kt: !ktn, %v: !qn) -> !qn {
+  %iota = graph.iota ["n[1..9]"]
+  %row = graph.reshape %iota [1, "n[1..9]"] : tensor<?xi32, #graph.dims<"n[1..9]">>
+  %j = graph.broadcast %row ["n[1..9]", "n[1..9]"] : tensor<1x?xi32, #graph.dims<"n[1..9]">>
+  %i = graph.transpose %j [1, 0] : !in
+  %hide = graph.compare ge %j, %i : !in
+  %one = graph.constant dense<0xFF800000> : tensor<1x1xf32>
+  %fill = graph.broadcast %one ["n[1..9]", "n[1..9]"] : tensor<1x1xf32>
+  %raw = graph.matmul %q, %kt : !qn, !ktn
+  %masked = graph.select %hide, %fill, %raw : tensor<?x?xi1, #graph.dims<"n[1..9]", "n[1..9]">>, !sn
+  %p = graph.softmax %masked [1] : !sn
+  %y = graph.matmul %p, %v : !sn, !qn
+  return %y : !qn
+}
+
+// A band, a finite mask over a whole row, and one that only discourages.
+// CHECK-LABEL: func @other_constants_stay_masks(
+// CHECK-COUNT-3: graph.attention {{.+}} scale 1.000000e+00 :
+func.func @other_constants_stay_masks(%q: !q, %kt: !kt, %v: !q) -> (!q, !q, !q) {
+  %m0 = graph.constant dense<[[0.0, -3.0e38, -3.0e38], [0.0, 0.0, -3.0e38], [-3.0e38, 0.0, 0.0]]> : !s
+  %m1 = graph.constant dense<[[-3.0e38, -3.0e38, -3.0e38], [0.0, -3.0e38, -3.0e38], [0.0, 0.0, -3.0e38]]> : !s
+  %m2 = graph.constant dense<[[0.0, -9.0, -9.0], [0.0, 0.0, -9.0], [0.0, 0.0, 0.0]]> : !s
+  %raw0 = graph.matmul %q, %kt : !q, !kt
+  %masked0 = graph.binary add %raw0, %m0 : !s
+  %p0 = graph.softmax %masked0 [1] : !s
+  %y0 = graph.matmul %p0, %v : !s, !q
+  %raw1 = graph.matmul %q, %kt : !q, !kt
+  %masked1 = graph.binary add %raw1, %m1 : !s
+  %p1 = graph.softmax %masked1 [1] : !s
+  %y1 = graph.matmul %p1, %v : !s, !q
+  %raw2 = graph.matmul %q, %kt : !q, !kt
+  %masked2 = graph.binary add %raw2, %m2 : !s
+  %p2 = graph.softmax %masked2 [1] : !s
+  %y2 = graph.matmul %p2, %v : !s, !q
+  return %y0, %y1, %y2 : !q, !q, !q
+}
+
+// CHECK-LABEL: func @weights_that_are_an_output_stay(
+// CHECK-NOT:     graph.attention
+func.func @weights_that_are_an_output_stay(%q: !q, %kt: !kt, %v: !q) -> (!q, !s) {
+  %raw = graph.matmul %q, %kt : !q, !kt
+  %p = graph.softmax %raw [1] : !s
+  %y = graph.matmul %p, %v : !s, !q
+  return %y, %p : !q, !s
+}
+
+// CHECK-LABEL: func @a_softmax_over_queries_stays(
+// CHECK-NOT:     graph.attention
+func.func @a_softmax_over_queries_stays(%q: !q, %kt: !kt, %v: !q) -> !q {
+  %raw = graph.matmul %q, %kt : !q, !kt
+  %p = graph.softmax %raw [0] : !s
+  %y = graph.matmul %p, %v : !s, !q
+  return %y : !q
+}
+
+// CHECK-LABEL: func @a_moderate_fill_stays(
+// CHECK-NOT:     graph.attention
+func.func @a_moderate_fill_stays(%q: !q, %kt: !kt, %v: !q, %keep: !keep) -> !q {
+  %fill = graph.constant dense<-1.0e4> : !s
+  %raw = graph.matmul %q, %kt : !q, !kt
+  %masked = graph.select %keep, %raw, %fill : !keep, !s
+  %p = graph.softmax %masked [1] : !s
+  %y = graph.matmul %p, %v : !s, !q
+  return %y : !q
+}
+
+// CHECK-LABEL: func @a_scale_after_the_mask_stays(
+// CHECK-NOT:     graph.attention
+func.func @a_scale_after_the_mask_stays(%q: !q, %kt: !kt, %v: !q, %m: !s) -> !q {
+  %half = graph.constant dense<0.5> : !s
+  %raw = graph.matmul %q, %kt : !q, !kt
+  %masked = graph.binary add %raw, %m : !s
+  %scaled = graph.binary mul %masked, %half : !s
+  %p = graph.softmax %scaled [1] : !s
+  %y = graph.matmul %p, %v : !s, !q
+  return %y : !q
+}

@@ -1,0 +1,67 @@
+"""Transformer layers, spelled as exporters spell them."""
+
+import numpy as np
+import pytest
+from batch import Batch, onnxruntime_outputs
+
+import harness
+
+RANGES = ["--dim=batch=1..4", "--dim=length=1..40"]
+
+
+def linear(b, x, inputs, outputs):
+    product = b.op("MatMul", x, b.normal(inputs, outputs) / inputs**0.5)
+    return b.op("Add", b.normal(outputs), product)
+
+
+def layer_norm(b, x, size):
+    centred = b.op("Sub", x, b.op("ReduceMean", x, axes=[-1]))
+    variance = b.op("ReduceMean", b.op("Pow", centred, 2.0), axes=[-1])
+    normal = b.op("Div", centred, b.op("Sqrt", b.op("Add", variance, 1e-12)))
+    return b.op("Add", b.op("Mul", normal, b.normal(size)), b.normal(size))
+
+
+def bert_layer():
+    b = Batch(opset=14)
+    x = b.input(("batch", "length", 16))
+    kept = b.op("Unsqueeze", b.input(("batch", "length"), np.int64, between=(0, 2)), [1, 2])
+    mask = b.op("Mul", b.op("Sub", 1.0, b.op("Cast", kept, to=1)), np.finfo(np.float32).min)
+    q, k, v = (
+        b.op("Transpose", b.op("Reshape", linear(b, x, 16, 16), [0, 0, 2, 8]), perm=order)
+        for order in ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
+    )
+    scores = b.op("Add", b.op("Div", b.op("MatMul", q, k), 8**0.5), mask)
+    heads = b.op("MatMul", b.op("Softmax", scores, axis=-1), v)
+    attended = b.op("Reshape", b.op("Transpose", heads, perm=[0, 2, 1, 3]), [0, 0, 16])
+    x = layer_norm(b, b.op("Add", linear(b, attended, 16, 16), x), 16)
+    wide = linear(b, x, 16, 24)
+    share = b.op("Add", b.op("Erf", b.op("Div", wide, 2**0.5)), 1.0)
+    wide = b.op("Mul", b.op("Mul", wide, share), 0.5)
+    b.case("Identity", layer_norm(b, b.op("Add", linear(b, wide, 24, 16), x), 16))
+    return b
+
+
+@pytest.mark.parametrize("precision", ["f32", "f16"])
+def test_a_bert_layer_matches_onnxruntime(portable, precision):
+    b = bert_layer()
+    feeds = b.feeds(batch=3, length=21)
+    feeds["x1"][2] = 0
+    policy = ["--precision", "f16"] * (precision == "f16")
+    got = harness.run(b.model(), feeds, *RANGES, *policy, device=portable)
+    harness.assert_matches(got, onnxruntime_outputs(b.model(), feeds), precision)
+
+
+@pytest.mark.parametrize("policy", [[], ["--precision", "f16"]], ids=["f32", "f16"])
+def test_a_bert_layer_takes_at_most_eight_dispatches(policy):
+    assert harness.inspect(bert_layer().model(), *RANGES, *policy)["dispatches"] <= 8
+
+
+def test_the_attention_operator_is_one_causal_kernel(portable):
+    b = Batch(opset=23)
+    q, k, v = (b.input(("batch", heads, "length", 8)) for heads in (4, 2, 2))
+    b.case("Attention", q, k, v, is_causal=1)
+    text = harness.emit(b.model(), "optimized", *RANGES)
+    assert text.count("graph.fusion") == 1 and "causal [0]" in text
+    feeds = b.feeds(batch=2, length=19)
+    got = harness.run(b.model(), feeds, *RANGES, device=portable)
+    harness.assert_matches(got, onnxruntime_outputs(b.model(), feeds))
