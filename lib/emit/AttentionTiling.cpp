@@ -110,7 +110,7 @@ bool AttentionTiling::fits(const Target &target) const {
 std::vector<AttentionTiling> rankTilings(AttentionTiling t,
                                          const Target &target) {
   constexpr double kMostRegisters = 232;
-  std::vector<AttentionTiling> tilings;
+  std::multimap<double, AttentionTiling> byTime;
   for (int64_t held : {1, 2, 4})
     for (int64_t units : {1, 2, 4, 8, 16, 32})
       for (int64_t tileK : {8, 16, 32, 64, 128})
@@ -120,12 +120,10 @@ std::vector<AttentionTiling> rankTilings(AttentionTiling t,
           t.units = units;
           t.stages = stages;
           if (t.fits(target) && registersOf(t) <= kMostRegisters)
-            tilings.push_back(t);
+            byTime.emplace(estimateTime(t, target), t);
         }
-  llvm::stable_sort(tilings, [&](const auto &a, const auto &b) {
-    return estimateTime(a, target) < estimateTime(b, target);
-  });
-  return tilings;
+  auto tilings = llvm::make_second_range(byTime);
+  return {tilings.begin(), tilings.end()};
 }
 
 bool canFuseAttention(AttentionOp op, const Target &target) {

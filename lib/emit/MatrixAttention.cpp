@@ -70,7 +70,8 @@ private:
 
   Registers computeScores(const Dim &stage);
   Registers hideUnseen(const Dim &firstKey, Registers scores);
-  Registers raisePeaks(ArrayRef<Value> highest, Registers state);
+  void spreadGreatest(Value needed);
+  Registers raisePeaks(Value needed, ArrayRef<Value> highest, Registers state);
   void addValues(const Dim &stage, Registers &state);
 
   /// By rows of fragments.
@@ -171,16 +172,12 @@ Registers MatrixAttention::hideUnseen(const Dim &firstKey, Registers scores) {
   return scores;
 }
 
-/// A row of `highest` contains that row's greatest score of the step.
-Registers MatrixAttention::raisePeaks(ArrayRef<Value> highest,
-                                      Registers state) {
+/// Fills each row of the tiles in `weights()` with its greatest element.
+void MatrixAttention::spreadGreatest(Value needed) {
   Panel panel = t.weights();
-  for (auto [i, tile] : llvm::enumerate(highest))
-    store(tile, panel.at(rowOf(int64_t(i)), 0), panel.pitch(), false);
-  syncSubgroup();
   int64_t rows = t.held() * t.fragmentM();
   for (int64_t first = 0; first < rows; first += t.unitSize())
-    k.when(k.andLess(nullptr, lane + first, rows), [&] {
+    k.when(k.andLess(needed, lane + first, rows), [&] {
       Dim row = rowOf(0) + lane + first;
       Reg peak = number(kLowest);
       for (int64_t chunk : llvm::seq(t.fragmentN() / 4))
@@ -191,19 +188,35 @@ Registers MatrixAttention::raisePeaks(ArrayRef<Value> highest,
         k.store(shared, panel.at(row, chunk),
                 Registers(4, toBits(peak).value()));
     });
-  syncSubgroup();
+}
 
-  for (int64_t i : llvm::seq(t.held())) {
-    MutableArrayRef<Value> row = stateOf(state, i);
-    Value peak =
-        map({row.back(), load(Sums, panel.at(rowOf(i), 0), panel.pitch())},
-            [&](Regs x) { return greater(x[0], x[1]); });
-    Value factor =
-        map({row.back(), peak}, [&](Regs x) { return weigh(x[0], x[1]); });
-    for (Value &sum : row.drop_back())
-      sum = map({sum, factor}, [](Regs x) { return x[0] * x[1]; });
-    row.back() = peak;
-  }
+/// A row of `highest` contains that row's greatest score of the step.
+Registers MatrixAttention::raisePeaks(Value needed, ArrayRef<Value> highest,
+                                      Registers state) {
+  // lavapipe 26.2 takes a subgroup's barrier for the workgroup's, so none may
+  // stand in a branch.
+  Panel panel = t.weights();
+  k.when(needed, [&] {
+    for (auto [i, tile] : llvm::enumerate(highest))
+      store(tile, panel.at(rowOf(int64_t(i)), 0), panel.pitch(), false);
+  });
+  syncSubgroup();
+  spreadGreatest(needed);
+  syncSubgroup();
+  state = k.update(needed, state, [&](Registers state) {
+    for (int64_t i : llvm::seq(t.held())) {
+      MutableArrayRef<Value> row = stateOf(state, i);
+      Value peak =
+          map({row.back(), load(Sums, panel.at(rowOf(i), 0), panel.pitch())},
+              [&](Regs x) { return greater(x[0], x[1]); });
+      Value factor =
+          map({row.back(), peak}, [&](Regs x) { return weigh(x[0], x[1]); });
+      for (Value &sum : row.drop_back())
+        sum = map({sum, factor}, [](Regs x) { return x[0] * x[1]; });
+      row.back() = peak;
+    }
+    return state;
+  });
   syncSubgroup();
   return state;
 }
@@ -246,9 +259,7 @@ Registers MatrixAttention::advance(const Dim &stage, const Dim &firstKey,
   }
   Value passed = TileAnyOp::create(k.b, k.b.getI1Type(), map(excess, greatest),
                                    APFloat(kMargin));
-  state = k.update(passed, state, [&](Registers old) {
-    return raisePeaks(highest, std::move(old));
-  });
+  state = raisePeaks(passed, highest, std::move(state));
 
   for (int64_t i : llvm::seq(t.held()))
     for (auto [j, tile] : llvm::enumerate(scoresOf(i)))

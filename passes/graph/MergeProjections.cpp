@@ -55,15 +55,24 @@ bool needsEpilogue(Value value, bool isViewed = false) {
   });
 }
 
+template <typename Op>
+Op onlyUser(Value value) {
+  return value.hasOneUse() ? dyn_cast<Op>(*value.user_begin()) : Op();
+}
+
 std::optional<Projection> asProjection(MatmulOp op) {
   Projection p{op, beforeBroadcast(op.getRhs()), nullptr, op};
   if (!isFloat(dtypeOf(op)) || !isConstantTail(p.weights, op.getRhs(), 2) ||
       p.columns() % kAlignment != 0)
     return std::nullopt;
-  if (auto user =
-          op->hasOneUse() ? dyn_cast<BinaryOp>(*op->user_begin()) : BinaryOp())
+  // The rows may be unflattened before the bias is added.
+  if (auto reshape = onlyUser<ReshapeOp>(op);
+      reshape && !reshape.getShape().empty() &&
+      reshape.getShape().back() == p.columns())
+    p.result = reshape;
+  if (auto user = onlyUser<BinaryOp>(p.result))
     for (auto [x, term] : operandsOf(BinaryKind::Add, user))
-      if (x == op && isConstantTail(beforeBroadcast(term), op, 1))
+      if (x == p.result && isConstantTail(beforeBroadcast(term), x, 1))
         std::tie(p.bias, p.result) = std::pair(beforeBroadcast(term), user);
   return needsEpilogue(p.result) ? std::nullopt : std::optional(p);
 }
@@ -94,7 +103,7 @@ void merge(MutableArrayRef<Projection> siblings) {
     row.back() = p.columns();
     // Adding -0 changes nothing.
     biases.push_back(
-        p.bias ? hoist(p.bias, first)
+        p.bias ? builder.reshape(hoist(p.bias, first), row)
                : builder.broadcast(builder.scalar(-0.0, dtypeOf(first)), row));
   }
 
@@ -108,8 +117,8 @@ void merge(MutableArrayRef<Projection> siblings) {
                          builder.create<ConcatOp>(biases, last));
   int64_t start = 0;
   for (Projection &p : siblings) {
-    p.result.replaceAllUsesWith(
-        builder.slice(all, int64_t(last), start, p.columns()));
+    Value part = builder.slice(all, int64_t(last), start, p.columns());
+    p.result.replaceAllUsesWith(builder.reshape(part, shapeOf(p.result)));
     start += p.columns();
   }
 }
