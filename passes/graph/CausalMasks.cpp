@@ -187,6 +187,13 @@ std::optional<Step> Tracer::stepOf(Value value, ArrayRef<Dim> index) {
 
 } // namespace
 
+bool alwaysHolds(Value condition) {
+  std::optional<Step> step =
+      Tracer().stepOf(condition, genericIndex(shapeOf(condition)));
+  return step && step->values.getFloat(0) != 0 &&
+         provablyLessEqual(0, step->edge.value_or(0));
+}
+
 std::optional<Triangle> asTriangle(Value mask) {
   Index index = genericIndex(shapeOf(mask));
   std::optional<Step> step = Tracer().stepOf(mask, index);

@@ -15,4 +15,7 @@ struct Triangle {
 /// functions of those.
 std::optional<Triangle> asTriangle(mlir::Value mask);
 
+/// Whether the same reasoning shows every element of `condition` to be true.
+bool alwaysHolds(mlir::Value condition);
+
 } // namespace graphc::graph

@@ -18,7 +18,8 @@ SmallVector<std::pair<Value, Value>, 2> operandsOf(BinaryKind kind,
   auto op = value.getDefiningOp<BinaryOp>();
   if (!op || op.getKind() != kind)
     return {};
-  if (kind != BinaryKind::Add && kind != BinaryKind::Mul)
+  if (kind != BinaryKind::Add && kind != BinaryKind::Mul &&
+      kind != BinaryKind::And)
     return {{op.getLhs(), op.getRhs()}};
   return {{op.getLhs(), op.getRhs()}, {op.getRhs(), op.getLhs()}};
 }

@@ -9,7 +9,7 @@ namespace graphc::graph {
 mlir::Value operandOf(UnaryKind kind, mlir::Value value);
 
 /// The operands of the binary op of that kind that gives `value`: none, or one
-/// pair, or both orders for `add` and `mul`.
+/// pair, or both orders for `add`, `mul` and `and`.
 llvm::SmallVector<std::pair<mlir::Value, mlir::Value>, 2>
 operandsOf(BinaryKind kind, mlir::Value value);
 

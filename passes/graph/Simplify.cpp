@@ -1,5 +1,7 @@
 // Local rewrites that leave fewer or cheaper ops.
+#include "passes/graph/CausalMasks.h"
 #include "passes/graph/Constants.h"
+#include "passes/graph/Matching.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Permutation.h"
 #include "passes/graph/Rules.h"
@@ -253,6 +255,16 @@ Value dropNeutral(BinaryOp op, GraphBuilder &) {
   return {};
 }
 
+/// x and true -> x. Hugging Face joins `query >= 0` to a padding mask, which
+/// would then seem to differ from query to query.
+Value dropTruth(BinaryOp op, GraphBuilder &) {
+  if (dtypeOf(op) == DType::Bool)
+    for (auto [x, other] : operandsOf(BinaryKind::And, op))
+      if (alwaysHolds(other))
+        return x;
+  return {};
+}
+
 /// Exporters write group norm on x[N, C, space...] reshaped to [N, G, rest].
 /// Normalizing [N, G, C / G, space...] is the same, and keeps channels apart
 /// from space, which a channels-last layout needs.
@@ -310,6 +322,7 @@ struct Simplify : FunctionPass<Simplify> {
     rules.add(expandPower);
     rules.add(divisionToProduct);
     rules.add(dropNeutral);
+    rules.add(dropTruth);
     rules.add(unflattenGroupNorm);
     rules.apply(getOperation());
     eraseRepeatedGuards(getOperation());

@@ -172,3 +172,18 @@ func.func @group_norm_keeps_channels_apart(%x: tensor<1x6x4x5xf32>) -> (tensor<1
   %d = graph.normalize %c [2] epsilon 0.5 : tensor<1x4x30xf32>
   return %b, %d : tensor<1x2x60xf32>, tensor<1x4x30xf32>
 }
+
+// Every position is at least 0, but not above it.
+// CHECK-LABEL: func @a_condition_that_always_holds_is_dropped(
+// CHECK-SAME:    %[[X:[^:]+]]:
+// CHECK:         %[[Y:.+]] = graph.binary and
+// CHECK-NEXT:    return %[[X]], %[[Y]]
+func.func @a_condition_that_always_holds_is_dropped(%x: tensor<5xi1>) -> (tensor<5xi1>, tensor<5xi1>) {
+  %i = graph.iota [5]
+  %zero = graph.constant dense<0> : tensor<5xi32>
+  %all = graph.compare ge %i, %zero : tensor<5xi32>
+  %most = graph.compare gt %i, %zero : tensor<5xi32>
+  %a = graph.binary and %all, %x : tensor<5xi1>
+  %b = graph.binary and %x, %most : tensor<5xi1>
+  return %a, %b : tensor<5xi1>, tensor<5xi1>
+}

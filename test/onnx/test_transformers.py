@@ -21,23 +21,24 @@ def layer_norm(b, x, size):
     return b.op("Add", b.op("Mul", normal, b.normal(size)), b.normal(size))
 
 
-def bert_layer():
+def bert_layer(size=16):
+    """It follows a layer norm, as in a model."""
     b = Batch(opset=14)
-    x = b.input(("batch", "length", 16))
+    x = layer_norm(b, b.input(("batch", "length", size)), size)
     kept = b.op("Unsqueeze", b.input(("batch", "length"), np.int64, between=(0, 2)), [1, 2])
     mask = b.op("Mul", b.op("Sub", 1.0, b.op("Cast", kept, to=1)), np.finfo(np.float32).min)
     q, k, v = (
-        b.op("Transpose", b.op("Reshape", linear(b, x, 16, 16), [0, 0, 2, 8]), perm=order)
+        b.op("Transpose", b.op("Reshape", linear(b, x, size, size), [0, 0, -1, 8]), perm=order)
         for order in ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
     )
     scores = b.op("Add", b.op("Div", b.op("MatMul", q, k), 8**0.5), mask)
     heads = b.op("MatMul", b.op("Softmax", scores, axis=-1), v)
-    attended = b.op("Reshape", b.op("Transpose", heads, perm=[0, 2, 1, 3]), [0, 0, 16])
-    x = layer_norm(b, b.op("Add", linear(b, attended, 16, 16), x), 16)
-    wide = linear(b, x, 16, 24)
+    attended = b.op("Reshape", b.op("Transpose", heads, perm=[0, 2, 1, 3]), [0, 0, size])
+    x = layer_norm(b, b.op("Add", linear(b, attended, size, size), x), size)
+    wide = linear(b, x, size, 4 * size)
     share = b.op("Add", b.op("Erf", b.op("Div", wide, 2**0.5)), 1.0)
     wide = b.op("Mul", b.op("Mul", wide, share), 0.5)
-    b.case("Identity", layer_norm(b, b.op("Add", linear(b, wide, 24, 16), x), 16))
+    b.case("Identity", layer_norm(b, b.op("Add", linear(b, wide, 4 * size, size), x), size))
     return b
 
 
@@ -53,7 +54,8 @@ def test_a_bert_layer_matches_onnxruntime(portable, precision):
 
 @pytest.mark.parametrize("policy", [[], ["--precision", "f16"]], ids=["f32", "f16"])
 def test_a_bert_layer_takes_at_most_eight_dispatches(policy):
-    assert harness.inspect(bert_layer().model(), *RANGES, *policy)["dispatches"] <= 8
+    # One more is the layer norm before it.
+    assert harness.inspect(bert_layer(384).model(), *RANGES, *policy)["dispatches"] <= 1 + 8
 
 
 def test_the_attention_operator_is_one_causal_kernel(portable):
