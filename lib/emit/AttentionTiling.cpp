@@ -48,19 +48,29 @@ double registersOf(const AttentionTiling &t) {
   return fetched + double(t.tileQ * perQuery) / double(t.threads());
 }
 
-/// In arbitrary units.
-double estimateTime(const AttentionTiling &t, const Target &target) {
-  double steps = std::ceil(typical(t.keyCount) / double(t.tileK));
-  double workgroups = typical(product(t.batchShape)) *
-                      std::ceil(typical(t.queryCount) / double(t.tileQ));
-  double staged = double(t.tileK * (t.depth() + t.width()));
-  // A unit reads every staged element, however many queries it holds.
-  double unitWork = staged * double(t.fragmentM()) * (double(t.held()) + 1);
-  double stepWork = unitWork * double(t.units) + staged * 16;
-  double lanes = std::min<double>(t.threads(), 128) / 128;
-  double latency = stepWork / lanes + 2e5;
-  double turns = std::ceil(workgroups / double(computeUnitsOf(target)));
-  return (steps + 1) * (latency + (turns - 1) * stepWork);
+/// How far a tiling is from the one that ran fastest, on an H200, for problems
+/// like this: in doublings of its sizes.
+double distanceFromBest(const AttentionTiling &t, const Target &target) {
+  double queries = typical(product(t.batchShape)) * typical(t.queryCount);
+  bool fillsDevice = queries >= 128.0 * double(computeUnitsOf(target));
+  double held = fillsDevice ? 4 : 2, units = 16, tileK = 32, stages = 1;
+  if (t.matrices) {
+    // Registers limit how many subgroups hide each other's latency. Only a long
+    // walk repays the second row of fragments, by reading the keys half as
+    // often.
+    bool isLong = typical(t.keyCount) >= 1024 && t.width() <= 64;
+    held = fillsDevice && isLong ? 2 : 1;
+    units = 4;
+    tileK = double(t.fragmentN()) * (fillsDevice ? 2 : 4);
+    stages = 3 - held;
+  }
+  held = std::min(held, std::ceil(typical(t.queryCount) / units));
+  tileK = std::min(tileK, typical(t.keyCount));
+  auto doublings = [](int64_t size, double best) {
+    return std::fabs(std::log2(double(size) / best));
+  };
+  return doublings(t.held(), held) + 1.5 * doublings(t.units, units) +
+         doublings(t.tileK, tileK) + 0.5 * doublings(t.stages, stages);
 }
 
 } // namespace
@@ -110,7 +120,7 @@ bool AttentionTiling::fits(const Target &target) const {
 std::vector<AttentionTiling> rankTilings(AttentionTiling t,
                                          const Target &target) {
   constexpr double kMostRegisters = 232;
-  std::multimap<double, AttentionTiling> byTime;
+  std::multimap<double, AttentionTiling> ranked;
   for (int64_t held : {1, 2, 4})
     for (int64_t units : {1, 2, 4, 8, 16, 32})
       for (int64_t tileK : {8, 16, 32, 64, 128})
@@ -120,9 +130,9 @@ std::vector<AttentionTiling> rankTilings(AttentionTiling t,
           t.units = units;
           t.stages = stages;
           if (t.fits(target) && registersOf(t) <= kMostRegisters)
-            byTime.emplace(estimateTime(t, target), t);
+            ranked.emplace(distanceFromBest(t, target), t);
         }
-  auto tilings = llvm::make_second_range(byTime);
+  auto tilings = llvm::make_second_range(ranked);
   return {tilings.begin(), tilings.end()};
 }
 

@@ -90,7 +90,7 @@ private:
   int64_t matrixShape[3], subgroupSize;
 };
 
-/// The tilings that fit the target, by rising estimated time.
+/// The tilings that fit the target, the most promising first.
 std::vector<AttentionTiling> rankTilings(AttentionTiling problem,
                                          const Target &target);
 

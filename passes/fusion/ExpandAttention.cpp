@@ -2,9 +2,9 @@
 // softmax.
 #include "lib/emit/Emitter.h"
 #include "passes/fusion/Passes.h"
-#include "passes/graph/Constants.h"
 #include "passes/graph/ExpandComposites.h"
 #include "passes/graph/Formula.h"
+#include "passes/graph/Permutation.h"
 #include "passes/graph/Rules.h"
 
 using namespace mlir;

@@ -36,4 +36,11 @@ inline Permutation withoutUnitAxes(llvm::ArrayRef<int64_t> order,
                                 [&](int64_t axis) { return shape[axis] != 1; });
 }
 
+/// The order that transposes each matrix of a tensor of `rank`.
+inline Permutation swapLastTwo(int64_t rank) {
+  Permutation order = llvm::to_vector(llvm::seq(rank));
+  std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
 } // namespace graphc::graph

@@ -8,6 +8,7 @@
 #include "passes/graph/Constants.h"
 #include "passes/graph/Matching.h"
 #include "passes/graph/Passes.h"
+#include "passes/graph/Permutation.h"
 #include "passes/graph/Rules.h"
 
 using namespace mlir;
