@@ -148,6 +148,9 @@ Reg resize(Reg a, unsigned width, bool isSigned) {
     return a;
   if (width < a.width())
     return unary<arith::TruncIOp>(a, type);
+  // lavapipe 22.3 finds no sign-extended word less than a 64-bit constant.
+  if (isSigned && a.width() == 32)
+    return joinWords({a, signedShiftRight(a, 31)}, type);
   return isSigned ? unary<arith::ExtSIOp>(a, type)
                   : unary<arith::ExtUIOp>(a, type);
 }

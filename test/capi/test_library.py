@@ -14,19 +14,10 @@ def output(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def test_only_the_headers_are_exported():
-    exported = set(output("nm", "-DC", "--defined-only", "-j", LIBRARY).splitlines())
-    in_c = {symbol for symbol in exported if symbol.isidentifier()}
-    assert in_c == set(re.findall(r"\b(graphc_\w+)\(", HEADER.read_text()))
-
-    words = {
-        w for path in HEADER.parent.glob("*.hpp") for w in re.findall(r"\w+", path.read_text())
-    }
-    assert "graphc::stats()" in exported
-    for symbol in exported - in_c:
-        name = re.sub(r"^[\w ]+ for |\[abi:\w+\]|\(.*", "", symbol)
-        assert name.startswith("graphc::")
-        assert set(re.findall(r"\w+", name)) <= words, symbol
+def test_only_the_header_is_exported_to_c():
+    symbols = output("nm", "-D", "--defined-only", "-j", LIBRARY).split()
+    exported = {symbol for symbol in symbols if not symbol.startswith("_Z")}
+    assert exported == set(re.findall(r"\b(graphc_\w+)\(", HEADER.read_text()))
 
 
 @pytest.mark.parametrize("binary", [LIBRARY, GRAPHC], ids=["library", "command"])

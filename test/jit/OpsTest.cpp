@@ -105,6 +105,21 @@ TEST_F(Jit, ComputesInEveryType) {
   EXPECT_EQ(gc::read(gc::tensor({big}) + big).item<int64_t>(), 2 * big);
 }
 
+TEST_F(Jit, ComparesWidenedIntegersWithConstants) {
+  Tensor one = gc::ones({}, DType::I64);
+  Expectations expect;
+  for (DType dtype : {DType::I8, DType::I32, DType::U32}) {
+    Tensor x = gc::astype(gc::tensor({0, 1, 2}), dtype);
+    expect(x < one, {3}, {1, 0, 0});
+    expect(x <= one, {3}, {1, 1, 0});
+    expect(x > one, {3}, {0, 0, 1});
+    expect(x >= one, {3}, {0, 1, 1});
+    expect(x == one, {3}, {0, 1, 0});
+  }
+  expect(gc::tensor({-5}) + one, {1}, {-4});
+  expect.verify();
+}
+
 TEST_F(Jit, Rearranges) {
   Tensor x = counting({2, 3});
   Expectations expect;

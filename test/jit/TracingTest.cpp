@@ -123,6 +123,34 @@ TEST_F(Jit, AWrongGuessAboutExtentsOnlyCompilesAgain) {
   }
 }
 
+TEST_F(Jit, WidenedProgramsAgreeWithExactOnes) {
+  auto compute = [](int64_t n, int64_t m) {
+    Tensor x = gc::sin(counting({n, m})),
+           image = gc::sin(counting({1, 2, n + 2, m + 2}));
+    Tensor noise = gc::random::uniform(gc::random::key(1), {m, n});
+    gc::Transaction all;
+    all.add(gc::softmax(gc::matmul(x, noise)));
+    all.add(gc::cumsum(gc::sort(x), 0));
+    all.add(gc::sliceUpdate(x, {{n / 2}, {{}, {}, -2}}, gc::var(x)));
+    all.add(gc::maxPool(gc::conv(image, counting({3, 2, 2, 2})), {2}));
+    all.add(gc::resize(x, {m + 1, 2 * n}));
+    all.add(gc::scatter(x, gc::argmax(x, 0), gc::layerNorm(x)[-1]));
+    return all.read();
+  };
+  // After two sizes, programs are symbolic.
+  for (auto [n, m] : {std::pair(9, 6), {7, 13}})
+    compute(n, m);
+  for (auto [n, m] : {std::pair(5, 11), {1, 3}}) {
+    std::vector<gc::Array> widened = compute(n, m);
+    gc::DeviceScope fresh(gc::Device::create());
+    std::vector<gc::Array> exact = compute(n, m);
+    for (size_t i = 0; i < exact.size(); ++i)
+      expectValues(widened[i], exact[i].shape(), exact[i].toVector<double>(),
+                   1e-4);
+  }
+  EXPECT_LE(device.stats().compiles, 3u);
+}
+
 TEST_F(Jit, MovingSlicesSharePrograms) {
   Tensor table = counting({64, 2});
   for (int i = 0; i < 64; ++i)
