@@ -93,6 +93,11 @@ def test_find_package(prefix, portable, tmp_path):
     check_programs(programs, tmp_path)
 
 
+def test_the_tensor_api(prefix, portable, tmp_path):
+    programs = build(CONSUMER, tmp_path, CMAKE_PREFIX_PATH=prefix, WITH_CXX="ON")
+    assert run_on_device(programs / "tensors") == RESULT
+
+
 def test_pkg_config(prefix, portable, tmp_path):
     libraries = library(prefix, "graphc").parent
     for source, package in (("Run.c", "graphc-runtime"), ("Compile.c", "graphc")):

@@ -19,3 +19,11 @@ if(TARGET graphc::graphc)
   add_executable(compile Compile.c)
   target_link_libraries(compile PRIVATE graphc::graphc)
 endif()
+
+if(WITH_CXX)
+  enable_language(CXX)
+  # Linking graphc::graphc must raise this to C++17.
+  set(CMAKE_CXX_STANDARD 11)
+  add_executable(tensors Tensors.cpp)
+  target_link_libraries(tensors PRIVATE graphc::graphc)
+endif()
