@@ -97,7 +97,7 @@ TEST_P(Networks, AttentionOverPixels) {
   Formula tokens = p.transpose(x, {0, 2, 1});
   Formula scores = p.create<MatmulOp>(p.linear(tokens, 4), x) / 2;
   scores = p.create<SoftmaxOp>(scores, Ints{2});
-  check({p.create<MatmulOp>(scores, tokens)}, 2);
+  check({p.create<MatmulOp>(scores, tokens)}, 1);
 }
 
 TEST_P(Networks, ValuesBeyondHalfRangeSurvive) {
