@@ -3,11 +3,10 @@
 lavapipe compiles cooperative matrices slowly, so heads and tiles are small.
 """
 
+import harness
 import numpy as np
 import pytest
 from programs import Program, symbol
-
-import harness
 
 FLOATS = pytest.mark.parametrize("dtype", ["f32", "f16"])
 LOWEST = np.finfo(np.float32).min

@@ -1,10 +1,9 @@
 """Transformer layers, spelled as exporters spell them."""
 
+import harness
 import numpy as np
 import pytest
 from batch import Batch, onnxruntime_outputs
-
-import harness
 
 RANGES = ["--dim=batch=1..4", "--dim=length=1..40"]
 
