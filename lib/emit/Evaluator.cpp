@@ -30,6 +30,27 @@ bool isZeroWhenMasked(Value tensor) {
          llvm::all_of(op->getOperands(), isZeroWhenMasked);
 }
 
+/// Whether the registers of a 16-bit float hold no more precision than it has.
+bool isRounded(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  while (isa_and_present<ViewOpInterface, GatherOp>(op))
+    op = op->getOperand(0).getDefiningOp();
+  return !op || (isa<ConstantOp, CastOp, BitcastOp>(op) && !isStorageCast(op));
+}
+
+/// Whether a last bit of an operand can make a large difference, here or, after
+/// a cast, in ops that no longer know of the narrow type.
+bool showsRounding(Operation *op) {
+  using enum UnaryKind;
+  if (auto unary = dyn_cast<UnaryOp>(op))
+    return llvm::is_contained({Sign, Floor, Ceil, Round, Trunc},
+                              unary.getKind());
+  if (auto binary = dyn_cast<BinaryOp>(op))
+    return llvm::is_contained({BinaryKind::Rem, BinaryKind::Mod},
+                              binary.getKind());
+  return isa<CompareOp, CastOp>(op);
+}
+
 Dim foldIntoAxis(PadMode mode, const Dim &position, const Dim &extent) {
   if (mode == PadMode::Edge)
     return max(min(position, extent - 1), 0);
@@ -101,9 +122,20 @@ void Evaluator::store(unsigned number, ArrayRef<Lane> lanes,
                fusion.getResult(number).getType(), lanes, values);
 }
 
-Registers Evaluator::apply(Operation *op, ArrayRef<Registers> operands) {
-  if (auto cast = dyn_cast<CastOp>(op); cast && isStorageCast(cast))
+Registers Evaluator::asStored(Value tensor, Registers values) {
+  DType dtype = dtypeOf(tensor);
+  if (isShortFloat(dtype) && !isRounded(tensor))
+    for (Value &value : values)
+      value = scalar::emitCast(k.b, DType::F32, dtype, value);
+  return values;
+}
+
+Registers Evaluator::apply(Operation *op, MutableArrayRef<Registers> operands) {
+  if (isStorageCast(op))
     return operands[0];
+  if (showsRounding(op))
+    for (auto [values, operand] : llvm::zip(operands, op->getOperands()))
+      values = asStored(operand, std::move(values));
   DType dtype = dtypeOf(op->getOperand(0));
   auto applyTo = [&](size_t i) -> Value {
     Value first = operands[0][i];

@@ -21,7 +21,12 @@ public:
   /// The value of a masked lane is zero.
   Registers evaluateOrZero(mlir::Value tensor, llvm::ArrayRef<Lane> lanes);
   /// Applies an elementwise op to its operands' registers.
-  Registers apply(mlir::Operation *op, llvm::ArrayRef<Registers> operands);
+  Registers apply(mlir::Operation *op,
+                  llvm::MutableArrayRef<Registers> operands);
+  /// Elements of `tensor` as memory would give them back. Registers keep 16-bit
+  /// floats unrounded, which an op that jumps must not see: `y == max(y)` has
+  /// to hold somewhere, whether or not the maximum was stored.
+  Registers asStored(mlir::Value tensor, Registers values);
   /// Writes elements of the fusion's result `number`.
   void store(unsigned number, llvm::ArrayRef<Lane> lanes,
              llvm::ArrayRef<mlir::Value> values);

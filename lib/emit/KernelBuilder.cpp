@@ -339,8 +339,16 @@ void KernelBuilder::overlap(function_ref<void()> loads,
   }
   marker->erase();
   work();
-  for (Operation *op : postponed)
+  // `work` may have come to need one of them too.
+  llvm::SmallPtrSet<Operation *, 32> moved;
+  for (Operation *op : llvm::reverse(postponed)) {
+    if (!llvm::all_of(op->getUsers(),
+                      [&](Operation *user) { return moved.contains(user); }))
+      continue;
     op->moveBefore(block, end);
+    end = op->getIterator();
+    moved.insert(op);
+  }
 }
 
 Value KernelBuilder::shared(int64_t bytes) {

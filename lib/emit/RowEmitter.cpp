@@ -191,6 +191,8 @@ void RowKernel::emitReduction(Operation *op) {
         Registers elements =
             known ? known->values : evaluator.evaluate(input, lanes);
         auto search = dyn_cast<ArgReduceOp>(op);
+        if (search)
+          elements = evaluator.asStored(input, std::move(elements));
         for (auto [i, lane] : llvm::enumerate(lanes)) {
           auto state = MutableArrayRef(all).slice(i % vector * width, width);
           Dim position = search ? lane.index[search.getAxis()] : 0;
@@ -306,9 +308,12 @@ std::vector<Config> RowEmitter::candidates(FusionOp fusion,
   // sector.
   int64_t limit = rows.acrossRows && count > 1 ? most / 2 : most;
   int64_t wanted = computeUnitsOf(target) * 1024, rowThreads = 1;
-  while (rowThreads < limit && rowThreads < chunks &&
-         (count * rowThreads < wanted ||
-          chunks > rowThreads * (rows.acrossRows ? 64 : 4)))
+  // Across rows, merging goes through shared memory, and needs work to pay for
+  // it.
+  int64_t fewest = rows.acrossRows ? 4 : 1;
+  auto plenty = [&] { return rows.acrossRows ? 64 : rowThreads < 16 ? 4 : 8; };
+  while (rowThreads < limit && rowThreads * fewest < chunks &&
+         (count * rowThreads < wanted || chunks > rowThreads * plenty()))
     rowThreads *= 2;
 
   std::vector<Config> configs;

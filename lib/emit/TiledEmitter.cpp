@@ -48,8 +48,9 @@ private:
   SmallVector<Fetched> fetch(const Dim &step);
   void stage(ArrayRef<Fetched> fetched, const Dim &step);
   Dim stageOf(const Dim &step) { return mod(step, t.stages) * t.stageChunks(); }
-  Registers sumOverDepth();
-  void finishSlabs(ArrayRef<Value> sums, int64_t first, int64_t count);
+  Registers sumAllButLastStep(const Dim &steps);
+  void finishSlabs(function_ref<ArrayRef<Value>()> getSums, int64_t first,
+                   int64_t count);
 
   Evaluator &evaluator;
   KernelBuilder &k;
@@ -72,12 +73,22 @@ void TiledKernel::emit() {
     shared = k.shared(t.sharedChunks() * 16);
     unit = TileUnit::create(k, t, shared, id);
 
-    Registers sums = sumOverDepth();
+    // The last step fetches no operands, so it has the registers and the time
+    // to fetch those of the epilogue.
+    Dim steps = max(product(stepShape()), 1);
+    Registers sums = steps == 1 ? Registers() : sumAllButLastStep(steps);
+    auto completeSums = [&]() -> ArrayRef<Value> {
+      return sums =
+                 unit->multiply(stageOf(steps - 1),
+                                steps == 1 ? sumAllButLastStep(steps) : sums);
+    };
     int64_t passes =
         llvm::divideCeil(t.heldM(), t.sharedChunks() / t.slabChunks());
     int64_t atOnce = llvm::divideCeil(t.heldM(), passes);
-    for (int64_t first = 0; first < t.heldM(); first += atOnce)
-      finishSlabs(sums, first, std::min(atOnce, t.heldM() - first));
+    finishSlabs(completeSums, 0, atOnce);
+    for (int64_t first = atOnce; first < t.heldM(); first += atOnce)
+      finishSlabs([&] { return ArrayRef(sums); }, first,
+                  std::min(atOnce, t.heldM() - first));
   });
 }
 
@@ -173,25 +184,22 @@ void TiledKernel::stage(ArrayRef<Fetched> fetched, const Dim &step) {
   k.barrier();
 }
 
-Registers TiledKernel::sumOverDepth() {
-  Dim steps = max(product(stepShape()), 1);
+/// Leaves the last step staged.
+Registers TiledKernel::sumAllButLastStep(const Dim &steps) {
   stage(fetch(0), 0);
-  Registers sums =
-      k.loop(steps - 1, unit->zeros(), [&](Dim step, Registers sums) {
-        SmallVector<Fetched> next;
-        k.overlap(
-            [&] { next = fetch(k.bind(step + 1, steps)); },
-            [&] { sums = unit->multiply(stageOf(step), std::move(sums)); });
-        if (t.stages == 1)
-          k.barrier();
-        stage(next, step + 1);
-        return sums;
-      });
-  return unit->multiply(stageOf(steps - 1), std::move(sums));
+  return k.loop(steps - 1, unit->zeros(), [&](Dim step, Registers sums) {
+    SmallVector<Fetched> next;
+    k.overlap([&] { next = fetch(k.bind(step + 1, steps)); },
+              [&] { sums = unit->multiply(stageOf(step), std::move(sums)); });
+    if (t.stages == 1)
+      k.barrier();
+    stage(next, step + 1);
+    return sums;
+  });
 }
 
-void TiledKernel::finishSlabs(ArrayRef<Value> sums, int64_t first,
-                              int64_t count) {
+void TiledKernel::finishSlabs(function_ref<ArrayRef<Value>()> getSums,
+                              int64_t first, int64_t count) {
   int64_t width = byteSize(dtypeOf(c.result)) < 4 ? 8 : 4;
   SmallVector<Share> shares = shareOut(count * t.slabRows(), t.tileN / width);
   Lanes lanes;
@@ -211,6 +219,7 @@ void TiledKernel::finishSlabs(ArrayRef<Value> sums, int64_t first,
   Epilogue epilogue(evaluator);
   k.overlap([&] { epilogue.prefetch(c.result, lanes); },
             [&] {
+              ArrayRef<Value> sums = getSums();
               k.barrier();
               for (int64_t i : llvm::seq(count))
                 unit->spill(sums.slice((first + i) * t.heldN(), t.heldN()),

@@ -66,9 +66,12 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   double share =
       pieces(lhsChunks, t.threads()) + pieces(rhsChunks, t.threads());
 
-  double registers = 40 + results * partials / threads +
-                     4 * double(t.heldM() + t.heldN()) +
-                     (steps > 1 ? 4 * share : 0);
+  // In a short walk, the driver spends on the epilogue what fetching would
+  // take.
+  double sums = results * partials / threads;
+  double transient = std::max(steps > 1 ? 4 * share : 0,
+                              steps <= 3 ? std::min(0.75 * sums, 48.0) : 0);
+  double registers = 40 + sums + 4 * double(t.heldM() + t.heldN()) + transient;
   double allotted =
       std::min(std::ceil(registers / 8) * 8, kRegistersPerThread + 1);
   double resident = std::max(

@@ -119,7 +119,8 @@ SmallVector<Read> Placer::readsOf(Value value) {
       outer = {emit::isAnchor(user) ? readByAnchor(use, owner->second)
                                     : Read{owner->second}};
     for (Read read : outer) {
-      ++read.depth;
+      // These use an index twice, so that its expression doubles at each.
+      read.depth += isa<ReshapeOp, PadOp>(user) ? kMaxDepth / 12 : 1;
       if (!user->hasTrait<Elementwise>() && !emit::isAnchor(user)) {
         read.path = llvm::hash_combine(read.path, &use);
         read.repeats |=

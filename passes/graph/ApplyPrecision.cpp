@@ -224,7 +224,9 @@ void retype(Value value, const Analysis &analysis) {
   OpBuilder builder(value.getContext());
   builder.setInsertionPointAfterValue(value);
   GraphBuilder g(builder, value.getLoc());
-  Value cast = castForStorage(g, value, isHalf ? DType::F32 : DType::F16);
+  // A widened value may be compared with a stored copy, so it is rounded.
+  Value cast =
+      isHalf ? g.cast(value, DType::F32) : castForStorage(g, value, DType::F16);
   for (OpOperand *use : others)
     use->set(cast);
 }

@@ -17,7 +17,7 @@ namespace {
 /// 16-bit floats become f32, so that statistics keep their precision and range
 /// even where a kernel ends between two ops of an expansion.
 Formula widen(GraphBuilder &builder, Value input) {
-  return Formula(builder, input).to(std::max(dtypeOf(input), DType::F32));
+  return Formula(builder, input).storedAs(std::max(dtypeOf(input), DType::F32));
 }
 
 } // namespace

@@ -17,7 +17,7 @@ public:
     return with(builder->scalar(x, dtypeOf(value)));
   }
   Formula to(DType dtype) const { return with(builder->cast(value, dtype)); }
-  /// Back to the type of a composite's operand.
+  /// Between a composite's type and the one that it computes in.
   Formula storedAs(DType dtype) const {
     return with(castForStorage(*builder, value, dtype));
   }

@@ -194,6 +194,27 @@ Value mergeCasts(CastOp outer, GraphBuilder &builder) {
   return builder.cast(inner.getInput(), to);
 }
 
+/// A pool whose one window covers whole axes -> a reduction, which threads
+/// share.
+Value globalPoolToReduction(PoolOp op, GraphBuilder &builder) {
+  SmallVector<int64_t> axes;
+  for (auto [axis, extent] : llvm::enumerate(shapeOf(op.getInput()))) {
+    int64_t window = op.getWindow()[axis];
+    bool keeps = window == 1 && op.getStrides()[axis] == 1 &&
+                 op.getSizes()[axis] == extent;
+    bool covers = extent == window && op.getDilations()[axis] == 1 &&
+                  op.getSizes()[axis] == 1;
+    if (op.getLow()[axis] != 0 || !(keeps || covers))
+      return {};
+    if (!keeps)
+      axes.push_back(int64_t(axis));
+  }
+  ReduceKind kind = op.getKind() == PoolKind::Max   ? ReduceKind::Max
+                    : op.getKind() == PoolKind::Sum ? ReduceKind::Sum
+                                                    : ReduceKind::Mean;
+  return axes.empty() ? Value() : builder.reduce(kind, op.getInput(), axes);
+}
+
 /// pow(x, c) -> products or a root, for c in 1, 2, 3, 4, -1, 0.5 and -0.5.
 Value expandPower(BinaryOp op, GraphBuilder &builder) {
   if (op.getKind() != BinaryKind::Pow)
@@ -320,6 +341,7 @@ struct Simplify : FunctionPass<Simplify> {
     rules.add(computeBeforeBroadcast);
     rules.add(mergeCasts);
     rules.add(expandPower);
+    rules.add(globalPoolToReduction);
     rules.add(divisionToProduct);
     rules.add(dropNeutral);
     rules.add(dropTruth);

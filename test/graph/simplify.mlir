@@ -187,3 +187,14 @@ func.func @a_condition_that_always_holds_is_dropped(%x: tensor<5xi1>) -> (tensor
   %b = graph.binary and %x, %most : tensor<5xi1>
   return %a, %b : tensor<5xi1>, tensor<5xi1>
 }
+
+// CHECK-LABEL: func @only_a_global_pool_is_a_reduction(
+// CHECK-NEXT: graph.reduce mean %arg0 [1]
+// CHECK-NEXT: graph.pool mean
+// CHECK-NEXT: graph.pool mean_with_pads
+func.func @only_a_global_pool_is_a_reduction(%x: tensor<3x7xf32>) -> (tensor<3x1xf32>, tensor<3x1xf32>, tensor<3x1xf32>) {
+  %a = graph.pool mean %x window [1, 7] strides [1, 1] dilations [1, 1] low [0, 0] high [0, 0] sizes [3, 1] : tensor<3x7xf32>
+  %b = graph.pool mean %x window [1, 6] strides [1, 2] dilations [1, 1] low [0, 0] high [0, 0] sizes [3, 1] : tensor<3x7xf32>
+  %c = graph.pool mean_with_pads %x window [1, 7] strides [1, 7] dilations [1, 1] low [0, 1] high [0, 1] sizes [3, 1] : tensor<3x7xf32>
+  return %a, %b, %c : tensor<3x1xf32>, tensor<3x1xf32>, tensor<3x1xf32>
+}

@@ -26,3 +26,15 @@ def test_only_a_cast_for_storage_may_skip_its_rounding(device):
         p.output(p.binary("sub", half, 1))
     got = harness.run(p.text(), [np.float32([1 + 2**-12])], device=device)
     assert [value[0] for value in got.values()] == [0, 2**-12]
+
+
+def test_a_value_equals_its_stored_maximum(device):
+    p = Program()
+    y = p.unary("sigmoid", p.input((5, 9), "f16"))
+    for wide in [y, p.cast(y, "f32")]:
+        peaks = p.cast(p.pool("max", y, [1, 3], [1, 1], [0, 1]), wide.dtype)
+        p.output(p.compare("eq", wide, peaks))
+    # Rounded, the sums tie, and so the first wins.
+    close = p.binary("add", p.input((3, 7), "f16", lambda rng, s: rng.uniform(0, 0.4, s)), 2048)
+    p.output(p.arg_reduce("max", close, 1), p.unary("ceil", close))
+    p.check(device)

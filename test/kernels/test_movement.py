@@ -75,3 +75,13 @@ def test_more_inputs_than_push_constants_hold(device):
         total = p.binary("add", total, p.reduce("sum", p.input((3, 2)), [1]))
     p.output(total)
     p.check(device)
+
+
+def test_a_long_chain_of_shuffles_is_cut(portable):
+    p = Program()
+    x = p.input((6, 35))
+    for _ in range(40):
+        x = p.reshape(p.transpose(x, [1, 0]), (6, 35))
+    p.output(x)
+    assert 1 < harness.inspect(p.text())["dispatches"] < 8
+    p.check(portable)
