@@ -20,7 +20,8 @@ namespace graphc::graph {
 /// The string attribute that names a program's argument or result.
 inline constexpr llvm::StringLiteral kNameAttr = "graph.name";
 
-/// Whether `type` is a ranked tensor of a DType with an expression for each `?`.
+/// Whether `type` is a ranked tensor of a DType with an expression for each
+/// `?`.
 bool isGraphTensor(mlir::Type type);
 
 mlir::Type getElementType(mlir::MLIRContext *context, DType dtype);

@@ -45,8 +45,8 @@ constexpr std::size_t byteSize(DType type) {
 
 /// The name in messages and JSON, such as "f32".
 constexpr const char *toString(DType type) {
-  constexpr const char *names[] = {"bool", "i8",  "i16", "i32",  "i64",
-                                   "u8",   "u16", "u32", "u64",  "f16",
+  constexpr const char *names[] = {"bool", "i8",  "i16", "i32", "i64",
+                                   "u8",   "u16", "u32", "u64", "f16",
                                    "bf16", "f32", "f64"};
   return names[static_cast<std::size_t>(type)];
 }
