@@ -111,8 +111,10 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   double queued = pieces(workgroups, computeUnitsOf(target));
   double time = std::floor(queued / resident) * together(resident) +
                 together(std::fmod(queued, resident));
+  // Near the limit, the driver finds a dozen registers by recomputing
+  // addresses.
   bool spillsRegisters =
-      registers > std::min(kRegistersPerThread, kRegisterFile / threads) + 8;
+      registers > std::min(kRegistersPerThread, kRegisterFile / threads) + 12;
   return spillsRegisters ? time * 2 : time;
 }
 
