@@ -37,6 +37,17 @@ else()
 endif()
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${CPACK_PACKAGE_NAME})
 
+# The notices of what is linked in statically, as Debian records them.
+set(embedded libflatbuffers-dev libvulkan-volk-dev libxxhash-dev)
+if(GRAPHC_BUILD_COMPILER)
+  list(APPEND embedded libcli11-dev libfmt-dev libmlir-22-dev libprotozero-dev
+    libspirv-cross-c-shared-dev libstb-dev llvm-22-dev)
+endif()
+foreach(package IN LISTS embedded)
+  install(FILES /usr/share/doc/${package}/copyright OPTIONAL RENAME ${package}.txt
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${CPACK_PACKAGE_NAME}/notices)
+endforeach()
+
 install(EXPORT graphcTargets NAMESPACE graphc:: DESTINATION ${config_folder})
 # Until 1.0, a minor version may change the interfaces.
 write_basic_package_version_file(${generated}/graphcConfigVersion.cmake

@@ -45,7 +45,8 @@ Tensor weightedTaps(const Tensor &images, const Tensor &image,
     Tensor at = withTrailingAxes(coordinates[axis], rank),
            tap = unary(UnaryKind::Round, at);
     if (filter != Filter::Nearest) {
-      Tensor steps = iota(builder, count, rank - 1 - axis) - (count / 2 - 1);
+      int64_t before = count / 2 - 1;
+      Tensor steps = iota(builder, count, rank - 1 - axis) - double(before);
       tap = unary(UnaryKind::Floor, at) + cast(steps, at.dtype());
       Tensor distance = unary(UnaryKind::Abs, at - tap);
       weights = weights * (filter == Filter::Linear ? 1 - distance

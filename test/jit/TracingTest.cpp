@@ -288,9 +288,10 @@ TEST_F(Jit, AKernelThatReadsElsewhereDoesNotWorkInPlace) {
   gc::eval(x);
   x = gc::flip(x) + gc::transpose(x) - x;
   std::vector<double> expected;
-  for (int i = 0; i < kSide * kSide; ++i)
-    expected.push_back(kSide * kSide - 1 - i + (i % kSide * kSide + i / kSide) -
-                       i);
+  for (int i = 0; i < kSide * kSide; ++i) {
+    int transposed = i % kSide * kSide + i / kSide;
+    expected.push_back(kSide * kSide - 1 - i + transposed - i);
+  }
   expectValues(gc::read(x), {kSide, kSide}, expected);
 }
 
