@@ -1,7 +1,5 @@
 #include "lib/jit/DeviceState.h"
 
-#include <cstdlib>
-
 using graphc::detail::Access;
 
 namespace graphc {
@@ -18,15 +16,23 @@ const Device &processDevice() {
   return *device;
 }
 
-/// A driver that is unloaded while it works takes the process down. Handlers
-/// run in reverse, so this one precedes those of the driver, which is loaded.
-void finishAtExit() {
-  std::atexit([] {
+/// A driver that is unloaded while it works takes the process down, so the
+/// default device is waited for at exit. An `atexit` handler would come too
+/// late: statics that drivers and layers made on first use are destroyed by
+/// then. The main thread's own objects go before all of those.
+struct FinishAtExit {
+  ~FinishAtExit() {
     DeviceState &state = *Access::state(processDevice());
-    if (std::unique_lock lock{state.mutex, std::try_to_lock})
+    if (std::unique_lock lock{state.mutex, std::try_to_lock};
+        lock && state.isOpen)
       (void)state.stream().finish();
-  });
-}
+  }
+};
+
+[[maybe_unused]] const bool finishesAtExit = [] {
+  thread_local FinishAtExit ofTheLoadingThread;
+  return true;
+}();
 
 template <typename Work>
 auto locked(const Device &device, Work work) {
@@ -46,8 +52,6 @@ runtime::Stream &DeviceState::stream() {
   if (!opened) {
     opened.emplace(unwrap(runtime::Device::open(selector)));
     isOpen = true;
-    if (this == Access::state(processDevice()).get())
-      finishAtExit();
   }
   return *opened;
 }

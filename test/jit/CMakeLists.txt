@@ -3,6 +3,8 @@ if(TARGET jit-test)
   # Models are compiled through the C API.
   target_sources(jit-test PRIVATE ${PROJECT_SOURCE_DIR}/lib/capi/Compiler.cpp)
   graphc_use_mlir(jit-test)
+  add_test(NAME jit-busy-queue COMMAND jit-test --gtest_filter=Jit.ABusyQueue*)
+  set_tests_properties(jit-busy-queue PROPERTIES ENVIRONMENT GRAPHC_VULKAN_VALIDATION=0)
 endif()
 
 # The manual's examples, built as a user would: C++17 and the shared library.

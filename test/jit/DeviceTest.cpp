@@ -145,7 +145,12 @@ TEST_F(Jit, ABusyQueueHoldsUpNoOtherDevice) {
   Gate gate(device);
   auto blocked = gc::readAsync(x + 2);
   EXPECT_FALSE(blocked.ready());
-  std::jthread reader([&] { expectValues(gc::read(x + 3), {2}, {3, 4}); });
+  // Validation layer 1.3.239 records a host's signal after the driver has acted
+  // on it, and times out if another thread's wait returns in between. The test
+  // therefore runs again without the layer, with a thread that waits.
+  std::jthread reader;
+  if (!graphc::runtime::vulkanValidationRequested())
+    reader = std::jthread([&] { expectValues(gc::read(x + 3), {2}, {3, 4}); });
   EXPECT_EQ(
       gc::read(gc::tensor({20}, {}, gc::Device::create()) + 1).item<int>(), 21);
   EXPECT_FALSE(blocked.ready());
