@@ -27,7 +27,8 @@ install_packages() {
   fi
   "${root[@]}" apt-get update -qq || say "Some package lists could not be updated"
   "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+    die "Could not install them. On Debian 12, LLVM 22 is in the bookworm-security repository."
 }
 
 # install_python FOLDER FILE...: an environment with these requirements.

@@ -36,7 +36,7 @@ public:
   template <typename T>
   std::vector<T> toVector() const {
     Array converted = astype(dtypeFor<T>());
-    return {converted.data<T>(), converted.data<T>() + size()};
+    return std::vector<T>(converted.data<T>(), converted.data<T>() + size());
   }
   /// The only element, converted likewise.
   template <typename T>

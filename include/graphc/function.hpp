@@ -63,7 +63,9 @@ using Traced = std::conditional_t<std::is_arithmetic_v<T>, Tensor, T>;
 class GRAPHC_EXPORT Traces {
 public:
   Traces();
-  Flat call(Flat arguments, const std::function<Flat(Flat)> &function) const;
+  /// `signature` stands for the C++ types of the arguments.
+  Flat call(const void *signature, Flat arguments,
+            const std::function<Flat(Flat)> &function) const;
 
 private:
   struct State;
@@ -93,7 +95,9 @@ public:
     (detail::flatten(std::move(arguments), flat), ...);
     std::decay_t<decltype(std::apply(function, std::declval<Tuple &>()))>
         result;
-    detail::Unflatten{traces.call(std::move(flat), trace)}.into(result);
+    static char signature;
+    detail::Unflatten{traces.call(&signature, std::move(flat), trace)}.into(
+        result);
     return result;
   }
 

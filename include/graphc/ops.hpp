@@ -94,6 +94,9 @@ GRAPHC_EXPORT Tensor isfinite(Tensor x);
 class Axes {
 public:
   Axes() = default;
+  /// `sum(x, true)` is a misplaced `keepDims`, not axis 1.
+  template <typename T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0>
+  Axes(T) = delete;
   Axes(std::int64_t axis) : list(Shape{axis}) {}
   Axes(std::initializer_list<std::int64_t> axes) : list(Shape(axes)) {}
   Axes(std::vector<std::int64_t> axes) : list(std::move(axes)) {}

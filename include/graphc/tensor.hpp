@@ -103,7 +103,8 @@ Tensor tensor(std::initializer_list<T> data) {
   return tensor(std::vector<T>(data));
 }
 
-/// `value` is a number, or a tensor that broadcasts to `shape`.
+/// `value` is a number, or a tensor that broadcasts to `shape` and keeps its
+/// device.
 GRAPHC_EXPORT Tensor full(Shape shape, Tensor value, DType dtype = DType::F32,
                           const Device &device = {});
 GRAPHC_EXPORT Tensor zeros(Shape shape, DType dtype = DType::F32,
@@ -118,6 +119,16 @@ GRAPHC_EXPORT Tensor arange(std::int64_t stop, DType dtype = DType::I32,
 GRAPHC_EXPORT Tensor arange(std::int64_t start, std::int64_t stop,
                             std::int64_t step = 1, DType dtype = DType::I32,
                             const Device &device = {});
+/// Fractions would be truncated without a word: use `linspace`.
+template <typename Stop,
+          std::enable_if_t<std::is_floating_point_v<Stop>, int> = 0>
+Tensor arange(Stop, DType = DType::I32, const Device & = {}) = delete;
+template <typename Start, typename Stop, typename Step = int,
+          std::enable_if_t<
+              std::is_floating_point_v<std::common_type_t<Start, Stop, Step>>,
+              int> = 0>
+Tensor arange(Start, Stop, Step = 1, DType = DType::I32,
+              const Device & = {}) = delete;
 /// `count` evenly spaced values, with both ends.
 GRAPHC_EXPORT Tensor linspace(double start, double stop, std::int64_t count,
                               DType dtype = DType::F32,

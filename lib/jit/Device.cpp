@@ -16,16 +16,35 @@ const Device &processDevice() {
   return *device;
 }
 
-/// A driver that is unloaded while it works takes the process down, so the
-/// default device is waited for at exit. An `atexit` handler would come too
-/// late: statics that drivers and layers made on first use are destroyed by
-/// then. The main thread's own objects go before all of those.
+/// Every device that may be open. Never destroyed.
+struct Registry {
+  std::mutex mutex;
+  std::vector<std::weak_ptr<DeviceState>> devices;
+  /// From exit on, so that no static's destructor closes one.
+  std::vector<std::shared_ptr<DeviceState>> kept;
+
+  static Registry &get() {
+    static auto *registry = new Registry;
+    return *registry;
+  }
+};
+
+/// A driver that is unloaded while it works takes the process down, so devices
+/// are waited for at exit. An `atexit` handler would come too late: statics
+/// that drivers and layers made on first use are destroyed by then. The main
+/// thread's own objects go before all of those.
 struct FinishAtExit {
   ~FinishAtExit() {
-    DeviceState &state = *Access::state(processDevice());
-    if (std::unique_lock lock{state.mutex, std::try_to_lock};
-        lock && state.isOpen)
-      (void)state.stream().finish();
+    Registry &registry = Registry::get();
+    std::lock_guard listing(registry.mutex);
+    for (const auto &device : registry.devices) {
+      std::shared_ptr<DeviceState> state = device.lock();
+      if (!state || !state->isOpen)
+        continue;
+      registry.kept.push_back(state);
+      if (std::unique_lock lock{state->mutex, std::try_to_lock})
+        (void)state->stream().finish();
+    }
   }
 };
 
@@ -64,7 +83,13 @@ void DeviceState::countCompile() {
 Device::Device() : Device(scoped ? *scoped : processDevice()) {}
 
 Device Device::create(const std::string &selector) {
-  return Device(std::make_shared<DeviceState>(selector));
+  auto state = std::make_shared<DeviceState>(selector);
+  Registry &registry = Registry::get();
+  std::lock_guard listing(registry.mutex);
+  std::erase_if(registry.devices,
+                [](const auto &device) { return device.expired(); });
+  registry.devices.push_back(state);
+  return Device(state);
 }
 
 std::string Device::name() const {

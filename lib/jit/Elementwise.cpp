@@ -57,6 +57,15 @@ Tensor binary(const char *name, BinaryKind kind, Tensor a, Tensor b) {
          toString(a.dtype()), toString(b.dtype()));
   if (kind == BinaryKind::Div)
     dtype = floatOf(dtype);
+  auto arithmetic = [&](long double x, long double y) {
+    return kind == BinaryKind::Add   ? x + y
+           : kind == BinaryKind::Sub ? x - y
+           : kind == BinaryKind::Mul ? x * y
+                                     : x / y;
+  };
+  if (kind <= BinaryKind::Div)
+    if (std::optional<Tensor> number = computeOnHost(a, b, dtype, arithmetic))
+      return *number;
   // As in NumPy, bools add and multiply as truth values.
   if (dtype == DType::Bool && kind == BinaryKind::Add)
     kind = BinaryKind::Or;
@@ -143,6 +152,9 @@ GRAPHC_BINARY(operator>=, compare, CompareKind::Ge)
 Tensor operator-(Tensor x) {
   if (x.dtype() == DType::Bool)
     fail("operator-: bool cannot be negated\nnote: use ! or ~");
+  if (auto number = computeOnHost(x, x, x.dtype(),
+                                  [](auto value, auto) { return -value; }))
+    return *number;
   return signUnary("operator-", UnaryKind::Neg, std::move(x));
 }
 
@@ -181,8 +193,13 @@ Tensor floorDivide(Tensor a, Tensor b) {
   auto apply = [&](BinaryKind kind, const Tensor &lhs) {
     return combine(name, Op::Binary, uint8_t(kind), lhs, divisor, dtype);
   };
-  if (isFloat(dtype))
-    return floor(apply(BinaryKind::Div, dividend));
+  if (isFloat(dtype)) {
+    // A quotient may round up to a whole number that the remainder contradicts.
+    Tensor rest = apply(BinaryKind::Mod, dividend);
+    Tensor whole = round(apply(BinaryKind::Div, dividend - rest));
+    return where(isfinite(whole), whole,
+                 floor(apply(BinaryKind::Div, dividend)));
+  }
   // Division truncates, which is one too high where the two remainders differ.
   return apply(BinaryKind::Div, dividend) -
          astype(apply(BinaryKind::Rem, dividend) !=

@@ -2,6 +2,7 @@
 #include "graphc/function.hpp"
 #include "lib/jit/DeviceState.h"
 #include "lib/jit/Linearize.h"
+#include "lib/jit/Operands.h"
 
 using namespace graphc::trace;
 
@@ -15,6 +16,8 @@ struct Source {
   enum Kind : uint8_t { Argument, Output, Captured } kind;
   size_t index = 0;
   Tensor captured;
+  /// The type that an argument which is a number takes where it is used.
+  std::optional<DType> convertedTo;
 };
 
 /// A function, traced for one list of argument types.
@@ -53,6 +56,10 @@ Trace::Trace(const Flat &arguments, const DeviceRef &home,
     sources[&nodeOf(placeholders.tensors.back())] = {Source::Argument, index};
   }
   auto sourceOf = [&](Node &node) {
+    if (node.op == Op::Placeholder && !node.inputs.empty())
+      if (auto found = sources.find(&nodeOf(node.inputs[0]));
+          found != sources.end())
+        return Source{Source::Argument, found->second.index, {}, node.dtype};
     return sources.lookup_or(&node,
                              Source{Source::Captured, 0, handleOf(node)});
   };
@@ -67,7 +74,7 @@ Trace::Trace(const Flat &arguments, const DeviceRef &home,
   if (!roots.empty()) {
     device = deviceOf("jit", roots);
     std::lock_guard lock(device->mutex);
-    Linearized work = linearize(roots, capture.id);
+    Linearized work = trace::linearize(roots, capture.id);
     for (const Linearized::Leaf &leaf : work.leaves)
       inputs.push_back(sourceOf(*leaf.node));
     for (const Linearized::Destination &destination : work.destinations) {
@@ -83,7 +90,10 @@ Trace::Trace(const Flat &arguments, const DeviceRef &home,
 
 Flat Trace::replay(const Flat &arguments) const {
   std::vector<Tensor> computed;
-  auto resolve = [&](const Source &source) -> const Tensor & {
+  auto resolve = [&](const Source &source) -> Tensor {
+    if (source.convertedTo)
+      return convert("jit", arguments.tensors[source.index],
+                     *source.convertedTo);
     return source.kind == Source::Argument ? arguments.tensors[source.index]
            : source.kind == Source::Output ? computed[source.index]
                                            : source.captured;
@@ -107,11 +117,13 @@ DeviceRef homeOf(const Flat &arguments) {
   return Access::state(Device());
 }
 
-Digest keyOf(const Flat &arguments, const DeviceRef &home) {
+Digest keyOf(const void *signature, const Flat &arguments,
+             const DeviceRef &home) {
   auto address = [](const DeviceRef &device) {
     return reinterpret_cast<intptr_t>(device.get());
   };
-  llvm::SmallVector<int64_t, 64> words{address(home),
+  llvm::SmallVector<int64_t, 64> words{reinterpret_cast<intptr_t>(signature),
+                                       address(home),
                                        std::ssize(arguments.lengths)};
   llvm::append_range(words, arguments.lengths);
   for (const Tensor &argument : arguments.tensors) {
@@ -132,7 +144,7 @@ struct Traces::State {
 
 Traces::Traces() : state(std::make_shared<State>()) {}
 
-Flat Traces::call(Flat arguments,
+Flat Traces::call(const void *signature, Flat arguments,
                   const std::function<Flat(Flat)> &function) const {
   // Inside another traced function, this one becomes part of it.
   if (Capture::isActive())
@@ -141,7 +153,7 @@ Flat Traces::call(Flat arguments,
   // Moved, so that the caller's temporaries do not outlive this call.
   Flat given = std::move(arguments);
   DeviceRef home = homeOf(given);
-  Digest key = keyOf(given, home);
+  Digest key = keyOf(signature, given, home);
   std::unique_lock lock(state->mutex);
   std::shared_ptr<const Trace> &known = state->traces[key];
   if (!known)

@@ -17,6 +17,8 @@ namespace {
 constexpr uint32_t kCutDepth = 512;
 /// A call stands for a whole program, and may hold a batch of data.
 constexpr uint32_t kCallDepth = 64;
+/// Uploads that only the chain keeps alive count too, each as a call at most.
+constexpr uint64_t kBytesPerDepth = 1 << 15;
 
 thread_local uint32_t activeCapture = 0;
 std::atomic<uint32_t> capturesMade = 0;
@@ -34,14 +36,17 @@ bool isDueForCut(const Node &node) {
           depth >= 2 * kCutDepth);
 }
 
-void extendChain(Node &node, const Node *deepest) {
+void extendChain(Node &node, const Node *deepest, uint64_t uploadedBytes) {
   uint32_t depth = deepest ? depthOf(*deepest) : 0;
   if (depth > 0) {
     node.signature = deepest->signature << 2;
     node.leastSignature = deepest->leastSignature;
   }
   node.signature ^= (uint32_t(node.op) << 8 | node.kind) * 0x9e3779b1;
-  depth += node.op == Op::Call ? kCallDepth : 1;
+  depth +=
+      node.op == Op::Call
+          ? kCallDepth
+          : 1 + std::min<uint64_t>(uploadedBytes / kBytesPerDepth, kCallDepth);
   if (depth >= kCutDepth / 2 && depth < kCutDepth)
     node.leastSignature = std::min(node.leastSignature, node.signature);
   node.depth.store(depth, std::memory_order_relaxed);
@@ -119,10 +124,13 @@ Tensor make(const char *name, Operation operation,
     return result;
 
   const Node *deepest = nullptr;
+  uint64_t uploadedBytes = 0;
   for (const Tensor &tensor : inputs) {
     const Node &input = nodeOf(tensor);
     joinDevice(name, node.device, input);
     node.isAbstract |= input.isAbstract;
+    if (input.op == Op::Data && input.references == 1)
+      uploadedBytes += input.byteCount();
     if (input.op != Op::Call && isDueForCut(input))
       evaluate(input.device, tensor);
     if (!deepest || depthOf(input) > depthOf(*deepest))
@@ -130,7 +138,7 @@ Tensor make(const char *name, Operation operation,
   }
   if (!node.device)
     node.device = Access::state(Device());
-  extendChain(node, deepest);
+  extendChain(node, deepest, uploadedBytes);
   node.inputs.append(std::move_iterator(inputs.begin()),
                      std::move_iterator(inputs.end()));
   return result;

@@ -64,6 +64,23 @@ Tensor makeScalar(Op op, Exact value, DType dtype, bool isWeak) {
   return scalar;
 }
 
+Exact valueOf(const Node &scalar) {
+  return scalar.isWeak && isFloat(scalar.dtype)
+             ? scalar.precise
+             : decode(scalar.bits, scalar.dtype);
+}
+
+/// A weak number, in the default type of its kind that holds it.
+Tensor makeNumber(Exact value, DType kind) {
+  if (isFloat(kind))
+    kind = DType::F32;
+  else if (isInteger(kind))
+    kind = fits(value, DType::I32)   ? DType::I32
+           : fits(value, DType::I64) ? DType::I64
+                                     : DType::U64;
+  return makeScalar(Op::Number, value, kind, /*isWeak=*/true);
+}
+
 DType signedOfSize(size_t bytes) {
   return bytes == 2 ? DType::I16 : bytes == 4 ? DType::I32 : DType::I64;
 }
@@ -150,14 +167,32 @@ Tensor convert(const char *name, Tensor x, DType dtype) {
   const Node &node = nodeOf(x);
   if (node.dtype == dtype)
     return x;
+  // A number that is an argument of `jit` is converted on the host too, at each
+  // replay, from all of its digits. Its stand-in remembers the argument.
+  if (node.op == Op::Placeholder && node.isWeak && node.shape.empty()) {
+    Tensor converted = make(
+        name, {.op = Op::Placeholder, .dtype = dtype, .device = node.device});
+    nodeOf(converted).inputs.push_back(std::move(x));
+    return converted;
+  }
   if (node.op != Op::Number && node.op != Op::Literal)
     return make(name, {Op::Cast, 0, dtype, node.shape}, std::move(x));
-  Exact value = node.isWeak && isFloat(node.dtype)
-                    ? node.precise
-                    : decode(node.bits, node.dtype);
+  Exact value = valueOf(node);
   if (isInteger(dtype) && !fits(value, dtype))
     fail("{}: the number {} does not fit {}", name, value, toString(dtype));
   return makeScalar(node.op, value, dtype, /*isWeak=*/false);
+}
+
+std::optional<Tensor>
+computeOnHost(const Tensor &a, const Tensor &b, DType dtype,
+              llvm::function_ref<Exact(Exact, Exact)> compute) {
+  for (const Node *node : {&nodeOf(a), &nodeOf(b)})
+    if (node->op != Op::Number || !node->isWeak || node->dtype == DType::Bool)
+      return std::nullopt;
+  Exact value = compute(valueOf(nodeOf(a)), valueOf(nodeOf(b)));
+  if (isInteger(dtype) && !fits(value, DType::I64))
+    return std::nullopt;
+  return makeNumber(value, dtype);
 }
 
 Tensor literal(double value, DType dtype) {
@@ -176,14 +211,7 @@ Tensor Tensor::fromNumber(const void *number, DType dtype) {
   using namespace trace;
   uint64_t bits = 0;
   std::memcpy(&bits, number, byteSize(dtype));
-  Exact value = decode(bits, dtype);
-  if (isFloat(dtype))
-    dtype = DType::F32;
-  else if (isInteger(dtype))
-    dtype = fits(value, DType::I32)   ? DType::I32
-            : fits(value, DType::I64) ? DType::I64
-                                      : DType::U64;
-  return makeScalar(Op::Number, value, dtype, /*isWeak=*/true);
+  return makeNumber(decode(bits, dtype), dtype);
 }
 
 int64_t Tensor::shape(int64_t axis) const {
