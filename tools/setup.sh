@@ -31,6 +31,8 @@ install_packages() {
     die "Could not install them. On Debian 12, LLVM 22 is in the bookworm-security repository."
 }
 
+install_linters() { install_packages clang-format-22 clang-tidy-22 git shellcheck; }
+
 # install_python FOLDER FILE...: an environment with these requirements.
 install_python() {
   local folder=$1 file flags=()
