@@ -1,8 +1,10 @@
 """Fixtures that give a test each Vulkan stack. `pytest -k portable` selects one."""
 
 import functools
+import importlib.util
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,11 @@ def _present(device, reason):
     if os.environ.get("GRAPHC_TEST_REQUIRE_STACKS"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def pytest_sessionstart():
+    if os.environ.get("GRAPHC_TEST_REQUIRE_STACKS") and not importlib.util.find_spec("torch"):
+        raise pytest.UsageError("PyTorch is required: run pytest from .env/torch")
 
 
 @functools.cache
@@ -61,3 +68,12 @@ def device(request):
 def backend(request):
     """The reference interpreter, and each `device`."""
     return harness.REFERENCE if request.param == "reference" else _named_device(request)
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """A folder that keeps what is made of downloaded models. Only such tests may download."""
+    if not (name := os.environ.get("GRAPHC_TEST_MODELS")):
+        pytest.skip("needs `tools/test --models`")
+    Path(name).mkdir(parents=True, exist_ok=True)
+    return Path(name)

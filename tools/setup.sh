@@ -33,39 +33,51 @@ install_packages() {
 
 install_linters() { install_packages clang-format-22 clang-tidy-22 git shellcheck; }
 
-# install_python FOLDER FILE...: an environment with these requirements.
-install_python() {
+# install_requirements FOLDER FILE...: into the Python environment there.
+install_requirements() {
   local folder=$1 file flags=()
   shift
   cat "$@" | cmp -s - "$folder/installed.txt" && return
   say "Installing Python packages into $folder: $*"
   for file in "$@"; do flags+=(-r "$file"); done
-  python3 -m venv "$folder"
-  "$folder/bin/pip" install --quiet --disable-pip-version-check "${flags[@]}"
+  "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "${flags[@]}" || return
   cat "$@" >"$folder/installed.txt"
 }
 
+# install_conda FOLDER PACKAGE...: an environment of conda-forge's packages.
+install_conda() {
+  local folder=$1
+  shift
+  cmp -s "$folder/installed-conda.txt" <<<"$*" && return
+  command -v micromamba >/dev/null || return
+  say "Installing into $folder: $*"
+  rm -rf "$folder"
+  micromamba create -q -y -p "$PWD/$folder" --override-channels -c conda-forge "$@" || return
+  echo "$*" >"$folder/installed-conda.txt"
+}
+
 use_python() {
-  install_python .env/python tools/requirements.txt
+  [[ -f .env/python/installed.txt ]] || python3 -m venv .env/python
+  install_requirements .env/python tools/requirements.txt
   PATH=$PWD/.env/python/bin:$PATH
+}
+
+# The same with PyTorch, in .env/torch. PyPI's build brings 5 GB of CUDA, and
+# conda-forge has one without. Its other programs must stay off the PATH.
+install_torch() {
+  install_conda .env/torch python=3.11 pytorch-cpu=2.13 pip &&
+    install_requirements .env/torch tools/requirements.txt tools/requirements-torch.txt
 }
 
 # Debian's lavapipe has no cooperative matrices, and conda-forge's has.
 use_new_stack() {
   local prefix=$PWD/.env/vulkan
-  local packages='mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341 spirv-tools=2026.4'
   [[ -z ${GRAPHC_TEST_NEW_STACK-} ]] || return 0
-  if ! cmp -s "$prefix/installed.txt" <<<"$packages"; then
-    command -v micromamba >/dev/null || return 1
-    say "Installing into .env/vulkan: $packages"
-    rm -rf "$prefix"
-    # shellcheck disable=SC2086
-    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge $packages || return 1
-    # The manifest names its library without a path, which would find Debian's.
-    sed -i -E "s|\"(libVkLayer_khronos_validation.so)\"|\"$prefix/lib/\1\"|" \
-      "$prefix/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" || return 1
-    echo "$packages" >"$prefix/installed.txt"
-  fi
+  install_conda .env/vulkan mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341 \
+    spirv-tools=2026.4 || return
+  # The manifest names its library without a path, which would find Debian's.
+  sed -i -E "s|\"(libVkLayer_khronos_validation.so)\"|\"$prefix/lib/\1\"|" \
+    "$prefix/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" || return
   export GRAPHC_TEST_NEW_STACK=$prefix
 }
 

@@ -1,7 +1,8 @@
 """The pretrained ResNet-18 on a photograph, against onnxruntime. Run by `tools/test --models`."""
 
-import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,24 +11,30 @@ import pytest
 from harness import assert_matches, graphc
 from PIL import Image
 
-FOLDER = Path(os.environ.get("GRAPHC_TEST_MODELS", ""))
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 EGYPTIAN_CAT = 285
 
-pytestmark = pytest.mark.skipif(not FOLDER.name, reason="needs `tools/test --models`")
+
+@pytest.fixture(scope="module")
+def folder(pretrained):
+    with pytest.importorskip("filelock").FileLock(pretrained / "resnet18.lock"):
+        if not (pretrained / "cat.png").exists():
+            script = Path(__file__).with_name("export_resnet18.py")
+            subprocess.run([sys.executable, script, pretrained], check=True)
+    return pretrained
 
 
 @pytest.fixture(scope="module")
-def expected():
-    bands = [band.convert("F") for band in Image.open(FOLDER / "cat.png").split()]
+def expected(folder):
+    bands = [band.convert("F") for band in Image.open(folder / "cat.png").split()]
     pixels = np.stack([band.resize((224, 224), Image.BILINEAR) for band in bands], -1) / 255
     image = ((pixels - MEAN) / STD).transpose(2, 0, 1)[None].astype(np.float32)
-    return onnxruntime.InferenceSession(FOLDER / "resnet18.onnx").run(None, {"image": image})[0]
+    return onnxruntime.InferenceSession(folder / "resnet18.onnx").run(None, {"image": image})[0]
 
 
 @pytest.mark.parametrize("precision", ["f32", "f16"])
-def test_photograph(expected, precision, device, tmp_path):
-    command = ["run", FOLDER / "resnet18.onnx", "-i", f"image={FOLDER}/cat.png"]
+def test_photograph(folder, expected, precision, device, tmp_path):
+    command = ["run", folder / "resnet18.onnx", "-i", f"image={folder}/cat.png"]
     command += ["--mean", ",".join(map(str, MEAN)), "--std", ",".join(map(str, STD))]
     command += ["--precision", precision]
     graphc(*command, "-o", tmp_path / "out.npz", device=device)
