@@ -26,6 +26,13 @@ struct Target {
   bool storage8 = false;
   bool storage16 = false;
 
+  /// Atomic addition of f32, in device and in shared memory.
+  bool floatAtomicAdd = false;
+  /// Subgroup votes, ballots, arithmetic and relative shuffles.
+  bool subgroupCollectives = false;
+  /// Blocks whose members are aligned only to their scalars.
+  bool scalarLayout = false;
+
   /// The cooperative matrix (M x K of f16) * (K x N of f16) + (M x N of f32),
   /// or zeros.
   std::uint32_t matrixM = 0;
@@ -53,6 +60,9 @@ void forEachTargetField(TargetT &target, Visitor &&visit) {
   visit("int64", target.int64);
   visit("storage8", target.storage8);
   visit("storage16", target.storage16);
+  visit("float_atomic_add", target.floatAtomicAdd);
+  visit("subgroup_collectives", target.subgroupCollectives);
+  visit("scalar_layout", target.scalarLayout);
   visit("matrix_m", target.matrixM);
   visit("matrix_n", target.matrixN);
   visit("matrix_k", target.matrixK);

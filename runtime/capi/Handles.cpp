@@ -61,6 +61,8 @@ void restrictTo(graphc_features enabled, Target &target) {
   for (auto [bit, field] : kSwitches)
     if (!(enabled & bit))
       target.*field = false;
+  // A host has no way to say that it enabled these.
+  target.floatAtomicAdd = target.scalarLayout = false;
   if (!(enabled & GRAPHC_FEATURE_SUBGROUP_SIZE_CONTROL))
     target.subgroupSize = 0;
   if (!(enabled & GRAPHC_FEATURE_COOPERATIVE_MATRIX))

@@ -32,13 +32,15 @@ bool multipliesHalvesInto(uint32_t sum,
 
 } // namespace
 
-void Features::link(bool withSubgroups, bool withMatrices) {
+void Features::link(bool withSubgroups, bool withMatrices, bool withAtomics) {
   chain(core, v11);
   chain(core, v12);
   if (withSubgroups)
     chain(core, subgroups);
   if (withMatrices)
     chain(core, matrices);
+  if (withAtomics)
+    chain(core, atomics);
 }
 
 template <typename T>
@@ -109,7 +111,8 @@ bool PhysicalDevice::hasSubgroupControl() const {
 
 void PhysicalDevice::queryFeatures(Features &features) const {
   features.link(hasSubgroupControl(),
-                hasExtension(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
+                hasExtension(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME),
+                hasExtension(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
   instance.vkGetPhysicalDeviceFeatures2(handle, &features.core);
 }
 
@@ -133,6 +136,9 @@ void PhysicalDevice::describeLimits(const Features &features) {
       features.v12.storageBuffer8BitAccess && features.v12.shaderInt8;
   target.storage16 = features.v11.storageBuffer16BitAccess &&
                      features.core.features.shaderInt16;
+  target.floatAtomicAdd = features.atomics.shaderBufferFloat32AtomicAdd &&
+                          features.atomics.shaderSharedFloat32AtomicAdd;
+  target.scalarLayout = features.v12.scalarBlockLayout;
   target.computeUnits = countComputeUnits();
   chooseSubgroupSize(features);
   if (features.matrices.cooperativeMatrix && features.v12.vulkanMemoryModel &&
@@ -168,6 +174,12 @@ void PhysicalDevice::chooseSubgroupSize(const Features &features) {
   Target &target = info.target;
   target.subgroupSize =
       std::clamp(32U, control.minSubgroupSize, control.maxSubgroupSize);
+  constexpr VkSubgroupFeatureFlags kCollectives =
+      VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
+      VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+      VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
+  target.subgroupCollectives =
+      (basics.supportedOperations & kCollectives) == kCollectives;
   target.maxWorkgroupSize = std::min<uint64_t>(
       target.maxWorkgroupSize,
       uint64_t{control.maxComputeWorkgroupSubgroups} * target.subgroupSize);
@@ -234,7 +246,7 @@ Result<VkDevice> PhysicalDevice::createDevice(uint32_t queueFamily) const {
   const Target &target = info.target;
   bool subgroups = target.subgroupSize != 0;
   Features enabled;
-  enabled.link(subgroups, target.hasMatrices());
+  enabled.link(subgroups, target.hasMatrices(), target.floatAtomicAdd);
   enabled.core.features.shaderFloat64 = target.float64;
   enabled.core.features.shaderInt64 = target.int64;
   enabled.v11.storageBuffer16BitAccess = target.storage16;
@@ -242,6 +254,7 @@ Result<VkDevice> PhysicalDevice::createDevice(uint32_t queueFamily) const {
   enabled.core.features.shaderInt16 = target.storage16;
   enabled.v12.shaderInt8 = target.storage8;
   enabled.v12.shaderFloat16 = target.float16;
+  enabled.v12.scalarBlockLayout = target.scalarLayout;
   enabled.v12.bufferDeviceAddress = true;
   // Vulkan 1.2 always has it, and only with it can the host hold a queue.
   enabled.v12.timelineSemaphore = true;
@@ -249,12 +262,16 @@ Result<VkDevice> PhysicalDevice::createDevice(uint32_t queueFamily) const {
   enabled.subgroups.subgroupSizeControl = true;
   enabled.subgroups.computeFullSubgroups = true;
   enabled.matrices.cooperativeMatrix = true;
+  enabled.atomics.shaderBufferFloat32AtomicAdd = true;
+  enabled.atomics.shaderSharedFloat32AtomicAdd = true;
 
   std::vector<const char *> names;
   if (subgroups && !isAtLeast(VK_API_VERSION_1_3))
     names.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
   if (target.hasMatrices())
     names.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  if (target.floatAtomicAdd)
+    names.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
   // A device that offers this one must have it enabled.
   if (const char *subset = "VK_KHR_portability_subset"; hasExtension(subset))
     names.push_back(subset);
