@@ -7,8 +7,11 @@
 #pragma once
 
 #include "graphc/array.hpp"
+#include "graphc/attention.hpp"
 #include "graphc/device.hpp"
+#include "graphc/einsum.hpp"
 #include "graphc/function.hpp"
+#include "graphc/indexing.hpp"
 #include "graphc/inspect.hpp"
 #include "graphc/nn.hpp"
 #include "graphc/ops.hpp"

@@ -3,6 +3,7 @@
 #include "dialects/graph/GraphBuilder.h"
 #include "dialects/graph/SourceNodes.h"
 #include "lib/compiler/Errors.h"
+#include "lib/jit/Composites.h"
 #include "lib/jit/Threefry.h"
 
 #include <bit>
@@ -18,6 +19,8 @@ constexpr const char *kFile = "trace";
 
 StringRef nameOf(const Instruction &instruction) {
   switch (uint8_t kind = instruction.kind; instruction.op) {
+  case Op::Composite:
+    return trace::nameOf(Composite(kind));
   case Op::Unary:
     return stringifyEnum(UnaryKind(kind));
   case Op::Binary:
@@ -136,6 +139,8 @@ Value Lowering::lowerOperation(const Instruction &instruction) {
     return b.reshape(b.slice(packs[attributes[0]], 0, attributes[1], 1), {});
   case Op::Literal:
     return b.constant(HostTensor(dtype, {}, attributes.data(), nullptr));
+  case Op::Composite:
+    return lowerComposite(b, instruction, in, extents);
   case Op::Random:
     return threefryBits(b, in[0], attributes[0], extents);
   case Op::Iota:

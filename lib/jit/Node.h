@@ -27,6 +27,7 @@ enum class Op : uint8_t {
   Literal,     ///< A scalar that is compiled in. Only other ops may read it.
   Call,        ///< Runs a routine; its attribute is the number of outputs.
   Result,      ///< The output of a call that its attribute numbers.
+  Composite,   ///< Its kind is a `Composite`.
   Random,
   Iota,
   Unary,

@@ -195,6 +195,26 @@ computeOnHost(const Tensor &a, const Tensor &b, DType dtype,
   return makeNumber(value, dtype);
 }
 
+Tensor toIndices(const char *name, Tensor indices) {
+  DType dtype = indices.dtype();
+  if (!isInteger(dtype))
+    fail("{}: indices must be integers, not {}", name, toString(dtype));
+  if (dtype == DType::U64)
+    indices = minimum(std::move(indices), INT64_MAX);
+  bool isLong = byteSize(dtype) == 8 || dtype == DType::U32;
+  return convert(name, std::move(indices), isLong ? DType::I64 : DType::I32);
+}
+
+graph::ScatterKind scatterKindOf(ScatterMode mode, DType dtype) {
+  static_assert(graph::ScatterKind(ScatterMode::Max) ==
+                graph::ScatterKind::Max);
+  if (dtype == DType::Bool && mode == ScatterMode::Add)
+    mode = ScatterMode::Max;
+  if (dtype == DType::Bool && mode == ScatterMode::Multiply)
+    mode = ScatterMode::Min;
+  return graph::ScatterKind(mode);
+}
+
 Tensor literal(double value, DType dtype) {
   return makeScalar(Op::Literal, value, dtype, /*isWeak=*/true);
 }

@@ -46,6 +46,10 @@ std::optional<Tensor> computeOnHost(
     const Tensor &a, const Tensor &b, DType dtype,
     llvm::function_ref<long double(long double, long double)> compute);
 
+/// Indices of the types that kernels take.
+Tensor toIndices(const char *name, Tensor indices);
+graph::ScatterKind scatterKindOf(ScatterMode mode, DType dtype);
+
 /// A scalar that is compiled into the program, for the constants of formulas.
 Tensor literal(double value, DType dtype);
 

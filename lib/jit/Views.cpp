@@ -91,17 +91,6 @@ Tensor embed(Tensor part, const Window &window, const Shape &shape) {
   return pad(std::move(part), before, after, PadMode::Constant, zero);
 }
 
-/// Indices of the types that kernels take.
-Tensor toIndices(const char *name, Tensor indices) {
-  DType dtype = indices.dtype();
-  if (!isInteger(dtype))
-    fail("{}: indices must be integers, not {}", name, toString(dtype));
-  if (dtype == DType::U64)
-    indices = minimum(std::move(indices), INT64_MAX);
-  bool isLong = byteSize(dtype) == 8 || dtype == DType::U32;
-  return convert(name, std::move(indices), isLong ? DType::I64 : DType::I32);
-}
-
 Shape takenShape(const Tensor &x, const Tensor &indices, int64_t axis) {
   Shape shape = x.shape();
   shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(),
@@ -356,17 +345,16 @@ Tensor takeAlongAxis(Tensor x, Tensor indices, int64_t axis) {
 Tensor scatter(Tensor x, Tensor indices, Tensor updates, int64_t axis,
                ScatterMode mode) {
   constexpr const char *name = "scatter";
-  static_assert(graph::ScatterKind(ScatterMode::Max) ==
-                graph::ScatterKind::Max);
   axis = resolveAxis(name, axis, x);
   DType dtype = x.dtype();
-  if (dtype == DType::Bool && mode == ScatterMode::Add)
-    mode = ScatterMode::Max;
-  if (dtype == DType::Bool && mode == ScatterMode::Multiply)
-    mode = ScatterMode::Min;
   Tensor spread = broadcast(name, convert(name, std::move(updates), dtype),
                             takenShape(x, indices, axis), nodeOf(x).device);
-  return make(name, {Op::Scatter, uint8_t(mode), dtype, x.shape(), {axis}},
+  return make(name,
+              {Op::Scatter,
+               uint8_t(scatterKindOf(mode, dtype)),
+               dtype,
+               x.shape(),
+               {axis}},
               std::move(x), toIndices(name, std::move(indices)),
               std::move(spread));
 }

@@ -5,10 +5,6 @@
 namespace graphc::onnx {
 namespace {
 
-/// A character for each axis. Those of an ellipsis are 1, 2, ... from its end,
-/// so that they line up as broadcasting needs.
-using Labels = std::string;
-
 struct Term {
   Tensor tensor;
   Labels labels;
@@ -113,34 +109,44 @@ Labels implicitOutput(const Labels &all, int64_t ellipsisRank) {
 
 } // namespace
 
-Tensor einsum(llvm::StringRef equation, ArrayRef<Tensor> operands) {
+Equation parseEquation(llvm::StringRef equation, ArrayRef<Dims> shapes) {
   std::string compact = filter(equation.str(), [](char c) { return c != ' '; });
   auto [left, right] = llvm::StringRef(compact).split("->");
   llvm::SmallVector<llvm::StringRef> spellings;
   left.split(spellings, ',');
-  if (spellings.size() != operands.size())
+  if (spellings.size() != shapes.size())
     refuse("the equation has {} terms, but there are {} inputs",
-           spellings.size(), operands.size());
+           spellings.size(), shapes.size());
 
-  std::vector<Term> terms;
+  Equation parsed;
   Labels all;
   int64_t ellipsisRank = 0;
-  for (auto [spelling, operand] : llvm::zip(spellings, operands)) {
-    int64_t unnamed = operand.rank() - parseLabels(spelling, 0).size();
+  for (auto [spelling, shape] : llvm::zip(spellings, shapes)) {
+    int64_t unnamed = std::ssize(shape) - std::ssize(parseLabels(spelling, 0));
     Labels labels = parseLabels(spelling, unnamed);
-    if (std::ssize(labels) != operand.rank())
+    if (labels.size() != shape.size())
       refuse("the term \"{}\" does not fit the shape {}", spelling.str(),
-             pretty(operand.shape()));
+             pretty(shape));
     ellipsisRank = std::max(ellipsisRank, unnamed);
     all += labels;
-    terms.push_back(withoutRepeats({operand, labels}));
+    parsed.operands.push_back(labels);
   }
-  Labels output = equation.contains("->") ? parseLabels(right, ellipsisRank)
+  parsed.result = equation.contains("->") ? parseLabels(right, ellipsisRank)
                                           : implicitOutput(all, ellipsisRank);
-  for (char label : output)
-    if (!has(all, label) || llvm::count(output, label) > 1)
+  for (char label : parsed.result)
+    if (!has(all, label) || llvm::count(parsed.result, label) > 1)
       refuse("the output's label {} must be an input's, and appear once",
              label);
+  return parsed;
+}
+
+Tensor einsum(llvm::StringRef equation, ArrayRef<Tensor> operands) {
+  auto [inputs, output] = parseEquation(
+      equation,
+      llvm::map_to_vector(operands, [](const Tensor &x) { return x.shape(); }));
+  std::vector<Term> terms;
+  for (auto [operand, labels] : llvm::zip(operands, inputs))
+    terms.push_back(withoutRepeats({operand, labels}));
 
   Term result = terms.front();
   for (size_t next = 1; next < terms.size(); ++next) {

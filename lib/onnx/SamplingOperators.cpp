@@ -1,12 +1,10 @@
 // Operators that read an image at computed, fractional coordinates.
+#include "lib/onnx/GridSample.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Window.h"
 
 namespace graphc::onnx {
 namespace {
-
-enum class Filter { Linear, Nearest, Cubic };
-enum class Border { Zeros, Clamp, Reflect, ReflectAtCentres };
 
 /// Keys' cubic kernel with a = -0.75, for distances up to 2.
 Tensor cubicWeight(const Tensor &d) {
@@ -69,36 +67,18 @@ Tensor sumOfTaps(const Tensor &terms) {
   return squeeze(reduce(ReduceKind::Sum, terms, {-2}), {-2});
 }
 
-Tensor gridSample(Node &node) {
-  Tensor x = node.imageInput(0), grid = widen(node.inputOfRank(1, x.rank()));
+Tensor gridSampleOp(Node &node) {
+  Tensor x = node.imageInput(0);
   if (!isFloat(x.dtype()))
     refuse("only floats are supported, not {}", toString(x.dtype()));
-  int64_t rank = x.rank() - 2;
-  Dims shape = grid.shape();
-  shape.front() = x.dim(0);
-  shape.back() = rank;
-  grid = cast(withShape(grid, shape, "the grid"), widen(x).dtype());
-  bool corners = node.intAttr("align_corners", 0);
   auto filter =
       Filter(node.choiceAttr("mode", {"linear", "nearest", "cubic", "bilinear",
                                       "nearest", "bicubic"}) %
              3);
   auto border = Border(
       node.choiceAttr("padding_mode", {"zeros", "border", "reflection"}));
-  if (border == Border::Reflect && corners)
-    border = Border::ReflectAtCentres;
-
-  std::vector<Tensor> coordinates;
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    Tensor unit = pick(grid, -1, rank - 1 - axis) + 1;
-    Dim extent = x.dim(axis + 2);
-    coordinates.push_back(corners
-                              ? unit * 0.5 * numberLike(unit, extent - 1)
-                              : (unit * numberLike(unit, extent) - 1) * 0.5);
-  }
-  Tensor terms = weightedTaps(x, iota(node.builder, x.dim(0), rank),
-                              coordinates, filter, border);
-  return cast(moveAxis(sumOfTaps(terms), -1, 1), x.dtype());
+  return gridSample(x, node.inputOfRank(1, x.rank()), filter, border,
+                    node.intAttr("align_corners", 0));
 }
 
 Tensor affineGrid(Node &node) {
@@ -213,11 +193,34 @@ Tensor deformConv(Node &node) {
 
 } // namespace
 
+Tensor gridSample(const Tensor &x, Tensor grid, Filter filter, Border border,
+                  bool corners) {
+  int64_t rank = x.rank() - 2;
+  Dims shape = grid.shape();
+  shape.front() = x.dim(0);
+  shape.back() = rank;
+  grid = cast(withShape(grid, shape, "the grid"), widen(x).dtype());
+  if (border == Border::Reflect && corners)
+    border = Border::ReflectAtCentres;
+
+  std::vector<Tensor> coordinates;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    Tensor unit = pick(grid, -1, rank - 1 - axis) + 1;
+    Dim extent = x.dim(axis + 2);
+    coordinates.push_back(corners
+                              ? unit * 0.5 * numberLike(unit, extent - 1)
+                              : (unit * numberLike(unit, extent) - 1) * 0.5);
+  }
+  Tensor terms = weightedTaps(x, iota(x.builder(), x.dim(0), rank), coordinates,
+                              filter, border);
+  return cast(moveAxis(sumOfTaps(terms), -1, 1), x.dtype());
+}
+
 Operators samplingOperators() {
   return {
       {"AffineGrid", affineGrid},
       {"DeformConv", deformConv},
-      {"GridSample", gridSample, "Floats only"},
+      {"GridSample", gridSampleOp, "Floats only"},
       {"RoiAlign", roiAlign, "`sampling_ratio` must not be 0"},
   };
 }
