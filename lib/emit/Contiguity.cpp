@@ -1,5 +1,7 @@
 #include "lib/emit/Contiguity.h"
 
+#include "dialects/graph/Packing.h"
+
 using namespace mlir;
 using namespace graphc::graph;
 
@@ -28,7 +30,9 @@ Traffic trafficAlong(Value tensor, size_t axis,
     Index first, second;
   };
   Index origin(rankOf(tensor)), next = origin;
-  next[axis] = 1;
+  // Neighbours may share a byte, and then the next byte is what counts.
+  std::optional<Packing> packing = findPacking(tensor);
+  next[axis] = packing ? 8 / packing->bits : 1;
   SmallVector<Probe> pending{{tensor, origin, next}};
   DenseSet<Value> seen;
   Traffic traffic;

@@ -37,6 +37,10 @@ public:
   /// The filter's positions; 1 for a matrix product.
   int64_t taps() const;
   Dim depth() const { return product(reductionShape); }
+  /// What the tiled and matrix-vector kernels sum in.
+  DType sumType() const {
+    return isFloat(graph::dtypeOf(result)) ? DType::F32 : DType::I32;
+  }
   Dim flops() const { return batches * rows * columns * depth() * 2; }
 
   mlir::Value lhs, rhs, result;

@@ -10,8 +10,8 @@ namespace graphc::emit {
 
 const Emitter *findEmitter(StringRef name) {
   for (const Emitter *emitter :
-       {&loopEmitter(), &rowEmitter(), &tiledEmitter(), &attentionEmitter(),
-        &scanEmitter(), &sortEmitter()})
+       {&loopEmitter(), &rowEmitter(), &tiledEmitter(), &matvecEmitter(),
+        &attentionEmitter(), &scanEmitter(), &sortEmitter()})
     if (emitter->name() == name)
       return emitter;
   return nullptr;
@@ -26,7 +26,9 @@ const Emitter &chooseEmitter(Operation *anchor) {
     return loopEmitter();
   // Tiles pay by reusing operands, which thin groups and short sums cannot do.
   bool isShort = Contraction::match(anchor).value().depth().range().hi < 8;
-  return isShort || hasThinGroups(anchor) ? loopEmitter() : tiledEmitter();
+  if (isShort || hasThinGroups(anchor))
+    return loopEmitter();
+  return suitsMatvec(anchor) ? matvecEmitter() : tiledEmitter();
 }
 
 bool isAnchor(Operation *op) {

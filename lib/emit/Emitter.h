@@ -38,6 +38,10 @@ const Emitter &loopEmitter();
 const Emitter &rowEmitter();
 /// Contractions, in tiles that are staged through shared memory.
 const Emitter &tiledEmitter();
+/// Contractions with few rows or few columns, which only stream a matrix.
+const Emitter &matvecEmitter();
+/// Whether it should beat tiles on `anchor`, a contraction.
+bool suitsMatvec(mlir::Operation *anchor);
 /// One attention that `canFuseAttention`, with the work before and after it.
 const Emitter &attentionEmitter();
 bool canFuseAttention(graph::AttentionOp op, const Target &target);

@@ -387,6 +387,9 @@ Value KernelBuilder::shiftRight(Value word, const Dim &bits) {
 }
 
 Value KernelBuilder::fma(Value a, Value b, Value c) {
+  if (isa<IntegerType>(a.getType()))
+    return arith::AddIOp::create(this->b, arith::MulIOp::create(this->b, a, b),
+                                 c);
   return math::FmaOp::create(this->b, a, b, c);
 }
 

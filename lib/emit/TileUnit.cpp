@@ -68,7 +68,7 @@ public:
 
   Registers zeros() override {
     return Registers(t.heldM() * t.heldN(),
-                     scalar::emitConstant(k.b, DType::F32, 0));
+                     scalar::emitConstant(k.b, t.sumType, 0));
   }
 
   Registers multiply(const Dim &stage, Registers sums) override {
@@ -81,7 +81,7 @@ public:
         for (int64_t line : llvm::seq(4))
           words.append(
               k.load(shared, (stage + line * operand.pitch()) * 4 + offset, 1));
-      return scalar::unpack(k.b, DType::F32, words);
+      return scalar::unpack(k.b, t.sumType, words);
     };
     int64_t unroll = std::max<int64_t>(128 / int64_t(sums.size()), 1);
     return k.loopNest(
@@ -106,7 +106,7 @@ public:
   void spill(ArrayRef<Value> row, const Dim &slab) override {
     for (auto [j, sum] : llvm::enumerate(row))
       k.store(shared, slab * 4 + slabOffset(int64_t(j)),
-              scalar::pack(k.b, DType::F32, sum));
+              scalar::pack(k.b, t.sumType, sum));
   }
 };
 

@@ -242,7 +242,7 @@ void TiledKernel::finishSlabs(function_ref<ArrayRef<Value>()> getSums,
                                           k.load(shared, chunk, 4, share.mask));
         for (auto [value, sum] : llvm::zip(values, total))
           value =
-              scalar::emitBinary(k.b, BinaryKind::Add, DType::F32, sum, value);
+              scalar::emitBinary(k.b, BinaryKind::Add, t.sumType, sum, value);
         total = values;
       }
       results.values.append(total);
@@ -260,7 +260,7 @@ public:
     if (!anchor || !Contraction::match(anchor))
       return false;
     DType dtype = dtypeOf(anchor->getResult(0));
-    return isFloat(dtype) && dtype != DType::F64;
+    return isFloat(dtype) ? dtype != DType::F64 : dtype == DType::I32;
   }
 
   std::vector<Config> candidates(FusionOp fusion,

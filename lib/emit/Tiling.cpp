@@ -21,7 +21,7 @@ void forEachSize(TilingT &tiling, Visitor visit) {
 
 Tiling::Tiling(const Contraction &c, const Target &target)
     : slidingTaps(c.slidingTaps()),
-      tapDistance(slidingTaps > 1 ? c.tapDistance() : 0),
+      tapDistance(slidingTaps > 1 ? c.tapDistance() : 0), sumType(c.sumType()),
       matrixShape{target.matrixM, target.matrixN, target.matrixK},
       subgroupSize(target.subgroupSize) {
   // Fragments must start on whole chunks.

@@ -46,8 +46,8 @@ struct Tiling {
     return unitsM * unitsN * unitsK * (matrices ? subgroupSize : 1);
   }
 
-  /// Matrices are staged as f16, and everything else as f32.
-  DType stagedType() const { return matrices ? DType::F16 : DType::F32; }
+  /// Matrices are staged as f16, and everything else as it is summed.
+  DType stagedType() const { return matrices ? DType::F16 : sumType; }
   int64_t chunkElements() const { return matrices ? 8 : 4; }
   StagedOperand lhs() const {
     return staged(lhsAlongDepth, tileM + (taps - 1) * tapDistance, tileK);
@@ -61,7 +61,7 @@ struct Tiling {
   /// Results leave through shared memory, some slabs at a time. A slab is one
   /// row of fragments from every unit. Partial sums stay f32.
   DType spilledType() const {
-    return matrices && unitsK == 1 ? DType::F16 : DType::F32;
+    return matrices && unitsK == 1 ? DType::F16 : sumType;
   }
   int64_t spilledPerChunk() const {
     return 16 / int64_t(byteSize(spilledType()));
@@ -81,6 +81,7 @@ struct Tiling {
   /// `tileK` channels of shifted rows, which are then staged only once.
   int64_t taps = 1;
   int64_t slidingTaps, tapDistance;
+  DType sumType;
   bool matrices;
 
 private:

@@ -5,6 +5,7 @@
 // the work, which is accepted up to what a memory-bound kernel has to spare.
 #include "passes/fusion/FusionPlan.h"
 
+#include "dialects/graph/Packing.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Contraction.h"
 #include "lib/emit/Emitter.h"
@@ -33,7 +34,16 @@ struct Read {
   /// Repeated work between here and the kernel's results.
   double wasted = 0;
   int depth = 0;
+  /// Whether it ends in the second operand of a contraction.
+  bool asWeight = false;
 };
+
+/// Quantised weights are there to save memory, which a copy would undo.
+bool unpacksWeights(Operation *op, ArrayRef<Read> reads) {
+  std::optional<Packing> packing = findPacking(op->getResult(0));
+  return packing && (packing->isConstant() ||
+                     llvm::any_of(reads, std::mem_fn(&Read::asWeight)));
+}
 
 double instructionsFor(Operation *op) {
   if (emit::onlyMovesData(op) || op->getNumOperands() == 0)
@@ -60,6 +70,7 @@ Read readByAnchor(OpOperand &use, size_t group) {
     double tiles =
         std::ceil(double((isLhs ? c->columns : c->rows).range().hi) / 128);
     read.weight = 8 * tiles * double(isLhs ? c->taps() : 1);
+    read.asWeight = !isLhs;
     read.repeats = true;
   } else if (isa<AttentionOp>(anchor)) {
     // Keys and values are loaded again for every tile of queries.
@@ -152,9 +163,12 @@ StringRef Placer::reasonToStore(Operation *op, MutableArrayRef<Read> reads) {
   bool isCheapView = isa<BroadcastOp, ReshapeOp>(op);
   if (reads.size() > kMaxReads && !isCheapView)
     return "it is read in too many ways";
+  bool isFree = unpacksWeights(op, reads);
   for (Read &read : reads) {
     if (read.depth > kMaxDepth)
       return "the kernel would grow too large";
+    if (isFree)
+      continue;
     if (read.repeats || reads.size() > 1)
       read.wasted += instructionsFor(op) * read.weight * double(reads.size());
     if (read.wasted > kSpareWork)

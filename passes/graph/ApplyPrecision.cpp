@@ -3,6 +3,7 @@
 //
 // The analysis chooses the f32 ops that become f16. The rewrite retypes them
 // and casts, right after its producer, each value that a user wants otherwise.
+#include "dialects/graph/Packing.h"
 #include "dialects/graph/StorageCast.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
@@ -48,6 +49,16 @@ bool isConstantWithin(Value value, double smallest, double largest) {
     return false;
   double magnitude = largestMagnitude(constant);
   return magnitude == 0 || (magnitude >= smallest && magnitude <= largest);
+}
+
+/// Whether `value` is a weight, quantised or not, that f16 can hold.
+bool fitsHalf(Value value) {
+  std::optional<Packing> packing = findPacking(value);
+  if (!packing || !packing->scale)
+    return isConstantWithin(value, kSmallestNormalHalf, kLargestHalf);
+  auto levels = double(1 << packing->bits);
+  return isConstantWithin(packing->scale, kSmallestNormalHalf / levels * 2,
+                          kLargestHalf / levels);
 }
 
 /// Every element of a divisor counts, the smallest most.
@@ -140,7 +151,7 @@ private:
     return llvm::all_of(op->getOpOperands(), [&](OpOperand &use) {
       return isAttentionMask(use) ||
              !inputFree.contains(use.get().getDefiningOp()) ||
-             isConstantWithin(use.get(), kSmallestNormalHalf, kLargestHalf);
+             fitsHalf(use.get());
     });
   }
 

@@ -4,8 +4,10 @@
 // that the rest of the program reads, those worth storing become constants;
 // for the others, such as a broadcast, the op stays and its operands are
 // considered instead. Only the stored values ever become attributes, so a chain
-// of ops on a weight makes one new blob.
+// of ops on a weight makes one new blob. Quantised weights stay packed: what is
+// unpacked from them counts as unknown.
 #include "dialects/graph/Blobs.h"
+#include "dialects/graph/Packing.h"
 #include "lib/reference/Interpreter.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
@@ -26,6 +28,9 @@ constexpr int64_t kSmall = 1 << 16;
 constexpr int64_t kMostGrowth = 4;
 /// No step of a computation may be larger than this and than its sources allow.
 constexpr int64_t kLargestStep = 1 << 27;
+
+/// Fewer bytes than this, such as the zero points of channels, may be unpacked.
+constexpr int64_t kFewestPacked = 4096;
 
 int64_t countOf(Value value) { return product(shapeOf(value)).value(); }
 
@@ -89,6 +94,9 @@ private:
     if (!hasOnlyStaticExtents(op))
       return;
     int64_t count = countOf(op->getResult(0));
+    if (startsUnpacking(op) &&
+        sourceElements.at(op->getOperand(0)) >= kFewestPacked)
+      return;
     if (isa<ConstantOp>(op) || (isa<IotaOp>(op) && count <= kLargestStep))
       sources = count;
     if (count <= std::max(kLargestStep, sources * kMostGrowth))

@@ -1,6 +1,7 @@
 // Gives contractions the operands that their kernels read fastest: rows of
 // consecutive elements along the summed axis, four at a time. The changes to
 // weights are left to `fold-constants`, which must run before `simplify` does.
+#include "dialects/graph/Packing.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Permutation.h"
@@ -42,6 +43,45 @@ Value storePacked(Op op, GraphBuilder &builder) {
   return copy->getResult(0);
 }
 
+/// transpose(value, order), with the transposes moved before the unpacking.
+Value transposeBytes(GraphBuilder &builder, Value value,
+                     const Permutation &order) {
+  Operation *op = value.getDefiningOp();
+  if (auto inner = dyn_cast_if_present<TransposeOp>(op))
+    return transposeBytes(builder, inner.getInput(),
+                          permute(inner.getOrder(), order));
+  if (!findPacking(value))
+    return builder.transpose(value, order);
+  if (auto pad = dyn_cast<PadOp>(op))
+    return builder.create<PadOp>(pad.getMode(),
+                                 transposeBytes(builder, pad.getInput(), order),
+                                 pad.getValue(), permute(pad.getLow(), order),
+                                 permute(pad.getHigh(), order));
+  if (!op->hasTrait<Elementwise>())
+    return builder.transpose(value, order);
+  Operation *copy = op->clone();
+  for (OpOperand &operand : copy->getOpOperands())
+    operand.set(transposeBytes(builder, operand.get(), order));
+  copy->getResult(0).setType(getTensorType(
+      op->getContext(), permute(shapeOf(value), order), dtypeOf(value)));
+  return builder.builder.insert(copy)->getResult(0);
+}
+
+/// The same for 8-bit weights. Narrower ones keep the order of their file.
+void storeBytesPacked(Operation *op) {
+  OpOperand &use = op->getOpOperand(1);
+  std::optional<Packing> packing = findPacking(use.get());
+  if (!packing || !packing->isConstant() || packing->bits != 8)
+    return;
+  Permutation order = packedOrder(use);
+  if (order.empty())
+    order = identityOrder(rankOf(use.get()));
+  OpBuilder opBuilder(op);
+  GraphBuilder builder(opBuilder, op->getLoc());
+  use.set(builder.transpose(transposeBytes(builder, use.get(), order),
+                            invert(order)));
+}
+
 /// Pads the input channels of an ungrouped convolution to a multiple of 4.
 Value padChannels(ConvOp op, GraphBuilder &builder) {
   Dims filter = shapeOf(op.getFilter());
@@ -71,6 +111,10 @@ struct PackWeights : FunctionPass<PackWeights> {
     rules.add(storePacked<ConvTransposeOp>);
     rules.add(padChannels);
     rules.apply(getOperation());
+    getOperation().walk([](Operation *op) {
+      if (isa<MatmulOp, ConvOp, ConvTransposeOp>(op))
+        storeBytesPacked(op);
+    });
   }
 };
 

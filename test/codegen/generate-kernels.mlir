@@ -68,8 +68,8 @@ func.func @main(%x: tensor<3xf64>) -> tensor<3xf64> {
 
 // -----
 
-func.func @main(%a: tensor<1x9000001xi32>, %b: tensor<9000001x1xi32>) -> tensor<1x1xi32> {
+func.func @main(%a: tensor<1x9000001xi64>, %b: tensor<9000001x1xi64>) -> tensor<1x1xi64> {
   // expected-error @+1 {{it sums too many elements for one kernel}}
-  %y = graph.matmul %a, %b : tensor<1x9000001xi32>, tensor<9000001x1xi32>
-  return %y : tensor<1x1xi32>
+  %y = graph.matmul %a, %b : tensor<1x9000001xi64>, tensor<9000001x1xi64>
+  return %y : tensor<1x1xi64>
 }

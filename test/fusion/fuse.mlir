@@ -35,7 +35,7 @@ func.func @an_input_is_copied_to_an_output(%x: !row) -> !row {
 }
 
 // CHECK-LABEL: func @bias_residual_and_activation(
-// CHECK-NEXT:    graph.fusion "tiled"
+// CHECK-NEXT:    graph.fusion "matvec"
 // CHECK-NOT:     graph.fusion
 func.func @bias_residual_and_activation(%x: tensor<3x9xf32>, %w: tensor<9x5xf32>,
                                         %b: tensor<1x5xf32>, %r: !row) -> !row {
@@ -128,7 +128,7 @@ func.func @a_layout_conversion_is_stored(%x: tensor<1x8x6x7xf32>, %w: !filter) -
 
 // The narrow product is stored, and its reader widens it.
 // CHECK-LABEL: func @a_widening_cast_goes_to_its_reader(
-// CHECK-NEXT:    graph.fusion "tiled"{{.*}} -> tensor<3x5xf16>
+// CHECK-NEXT:    graph.fusion "matvec"{{.*}} -> tensor<3x5xf16>
 // CHECK:         graph.fusion "row"
 // CHECK:           graph.cast
 func.func @a_widening_cast_goes_to_its_reader(%x: tensor<3x9xf16>, %w: tensor<9x5xf16>) -> tensor<3x1xf32> {

@@ -16,7 +16,7 @@ def with_epilogue(p, x):
 @FLOATS
 def test_matmul_with_ragged_edges(device, dtype):
     p = Program()
-    for m, k, n in [(1, 67, 1), (1, 136, 40), (37, 24, 9), (65, 33, 72), (5, 3, 7), (3, 0, 4)]:
+    for m, k, n in [(9, 67, 1), (9, 136, 40), (37, 24, 9), (65, 33, 72), (5, 3, 7), (3, 0, 4)]:
         p.output(with_epilogue(p, p.matmul(p.input((m, k), dtype), p.input((k, n), dtype))))
     p.check(device)
 
@@ -38,6 +38,14 @@ def test_integer_matmul(device):
     p = Program()
     for dtype in ["i32", "i64"]:
         p.output(p.matmul(p.input((5, 13), dtype), p.input((13, 6), dtype)))
+
+    def large(shape):
+        """Sums of their products have more digits than f32 holds."""
+        return p.input(shape, "i32", lambda rng, s: rng.integers(-3000, 5000, s))
+
+    for m, k, n in [(37, 75, 19), (3, 200, 21)]:
+        p.output(p.matmul(large((m, k)), large((k, n))))
+    assert '"tiled"' in harness.emit(p.text(), "optimized")
     p.check(device)
 
 
