@@ -1,7 +1,7 @@
 add_library(GraphcShared SHARED Compiler.cpp)
 graphc_use_mlir(GraphcShared)
 target_link_libraries(GraphcShared PUBLIC GraphcCompiler GraphcIo
-  $<LINK_LIBRARY:WHOLE_ARCHIVE,GraphcJit>)
+  $<LINK_LIBRARY:WHOLE_ARCHIVE,GraphcJit,GraphcTrain>)
 # Nothing of LLVM may be seen: the host or its Vulkan driver may have another.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_link_options(GraphcShared PRIVATE -Wl,--version-script=${exports})

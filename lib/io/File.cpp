@@ -2,18 +2,25 @@
 
 #include "lib/support/Error.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace fs = llvm::sys::fs;
 
 namespace graphc::io {
 namespace {
 
-std::error_code writeAll(llvm::raw_fd_ostream &stream, llvm::StringRef bytes) {
-  stream << bytes;
+using Pieces = llvm::ArrayRef<llvm::StringRef>;
+
+std::error_code writeAll(llvm::raw_fd_ostream &stream, Pieces pieces) {
+  for (llvm::StringRef piece : pieces)
+    stream << piece;
   stream.flush();
   std::error_code error = stream.error();
   // A stream that is destroyed with an error pending ends the process.
@@ -21,31 +28,72 @@ std::error_code writeAll(llvm::raw_fd_ostream &stream, llvm::StringRef bytes) {
   return error;
 }
 
-std::error_code writeInPlace(llvm::StringRef path, llvm::StringRef bytes) {
+std::error_code writeInPlace(llvm::StringRef path, Pieces pieces) {
   std::error_code error;
   llvm::raw_fd_ostream stream(path, error);
-  return error ? error : writeAll(stream, bytes);
+  return error ? error : writeAll(stream, pieces);
 }
 
-std::error_code replace(llvm::StringRef path, llvm::StringRef bytes) {
-  llvm::SmallString<256> real;
+/// The new contents are written to a file without a name where the system has
+/// them, so that a process which is killed meanwhile leaves nothing behind.
+std::error_code replace(llvm::StringRef path, Pieces pieces, bool durable) {
+  llvm::SmallString<256> real, temporary;
   if (fs::real_path(path, real))
     real = path;
-  llvm::SmallString<256> pattern = llvm::sys::path::parent_path(real);
-  llvm::sys::path::append(pattern, ".graphc-%%%%%%%%");
-  llvm::Expected<fs::TempFile> temporary = fs::TempFile::create(pattern);
-  if (!temporary)
-    return llvm::errorToErrorCode(temporary.takeError());
+  std::string folder = llvm::sys::path::parent_path(real).str();
+  if (folder.empty())
+    folder = ".";
+  temporary = folder;
+  llvm::SmallString<32> name;
+  fs::createUniquePath(".graphc-%%%%%%%%%%%%", name, /*MakeAbsolute=*/false);
+  llvm::sys::path::append(temporary, name);
 
-  llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
-  std::error_code error = writeAll(stream, bytes);
-  if (auto permissions = fs::getPermissions(real); permissions && !error)
-    error = fs::setPermissions(temporary->FD, *permissions);
-  if (error) {
-    llvm::consumeError(temporary->discard());
+  constexpr int kFlags = O_WRONLY | O_CLOEXEC, kMode = 0666;
+  int file = fs::is_directory("/proc/self/fd")
+                 ? open(folder.c_str(), kFlags | O_TMPFILE, kMode)
+                 : -1;
+  bool isNamed = file < 0;
+  if (isNamed)
+    file = open(temporary.c_str(), kFlags | O_CREAT | O_EXCL, kMode);
+  if (file < 0)
+    return llvm::errnoAsErrorCode();
+  llvm::scope_exit cleanUp([&] {
+    close(file);
+    unlink(temporary.c_str());
+  });
+
+  llvm::raw_fd_ostream stream(file, /*shouldClose=*/false);
+  if (std::error_code error = writeAll(stream, pieces))
     return error;
+  if (auto permissions = fs::getPermissions(real))
+    if (std::error_code error = fs::setPermissions(file, *permissions))
+      return error;
+  if (durable && fsync(file) != 0)
+    return llvm::errnoAsErrorCode();
+  std::string self = fmt::format("/proc/self/fd/{}", file);
+  if (!isNamed && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.c_str(),
+                         AT_SYMLINK_FOLLOW) != 0)
+    return llvm::errnoAsErrorCode();
+  if (std::error_code error = fs::rename(temporary, real))
+    return error;
+
+  // Not every file system can sync a folder, and either file is whole anyway.
+  if (int entries = durable ? open(folder.c_str(), O_RDONLY | O_CLOEXEC) : -1;
+      entries >= 0) {
+    fsync(entries);
+    close(entries);
   }
-  return llvm::errorToErrorCode(temporary->keep(real));
+  return {};
+}
+
+llvm::Error writePieces(llvm::StringRef path, Pieces pieces, bool durable) {
+  if (llvm::Error error = checkWritable(path))
+    return error;
+  bool special = fs::exists(path) && !fs::is_regular_file(path);
+  if (auto error =
+          special ? writeInPlace(path, pieces) : replace(path, pieces, durable))
+    return makeError("{}: cannot write it: {}", path.str(), error.message());
+  return llvm::Error::success();
 }
 
 } // namespace
@@ -73,12 +121,11 @@ llvm::Error checkWritable(llvm::StringRef path) {
 }
 
 llvm::Error writeFile(llvm::StringRef path, llvm::StringRef bytes) {
-  if (llvm::Error error = checkWritable(path))
-    return error;
-  bool special = fs::exists(path) && !fs::is_regular_file(path);
-  if (auto error = special ? writeInPlace(path, bytes) : replace(path, bytes))
-    return makeError("{}: cannot write it: {}", path.str(), error.message());
-  return llvm::Error::success();
+  return writePieces(path, bytes, /*durable=*/false);
+}
+
+llvm::Error writeDurably(llvm::StringRef path, Pieces pieces) {
+  return writePieces(path, pieces, /*durable=*/true);
 }
 
 } // namespace graphc::io

@@ -1,0 +1,1 @@
+graphc_gtest(train-test LINKS GraphcShared)
