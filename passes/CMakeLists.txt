@@ -1,7 +1,7 @@
 graphc_add_subfolders()
 
 graphc_library(GraphcPipeline MLIR LINKS
-  GraphcGraphDialect GraphcGraphPasses
+  GraphcGraphDialect GraphcGraphPasses GraphcAutodiffPasses
 
   GraphcFusionPasses GraphcCodegenPasses GraphcKernelDialect GraphcKernelPasses
 

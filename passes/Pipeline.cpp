@@ -3,6 +3,7 @@
 #include "dialects/graph/GraphDialect.h"
 #include "dialects/kernel/KernelOps.h"
 #include "dialects/schedule/ScheduleOps.h"
+#include "passes/autodiff/Passes.h"
 #include "passes/codegen/Passes.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Passes.h"
@@ -49,6 +50,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
 void registerPasses() {
   mlir::registerCSEPass();
   mlir::registerCanonicalizerPass();
+  registerAutodiffPasses();
   registerGraphPasses();
   registerSchedulePasses();
   registerKernelPasses();

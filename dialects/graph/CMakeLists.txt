@@ -7,3 +7,5 @@ graphc_tablegen(GraphcGraphDialect GraphBase.td
   GraphInterfaces.h.inc=-gen-op-interface-decls GraphInterfaces.cpp.inc=-gen-op-interface-defs)
 graphc_tablegen(GraphcGraphDialect GraphOps.td
   GraphOps.h.inc=-gen-op-decls GraphOps.cpp.inc=-gen-op-defs)
+graphc_tablegen(GraphcGraphDialect GradientOps.td
+  GradientOps.h.inc=-gen-op-decls GradientOps.cpp.inc=-gen-op-defs)

@@ -1,5 +1,6 @@
 // The dialect's registration, and the text form of its attribute.
 #include "dialects/graph/Blobs.h"
+#include "dialects/graph/GradientOps.h"
 #include "dialects/graph/GraphOps.h"
 
 #include "mlir/IR/DialectImplementation.h"
@@ -108,6 +109,10 @@ void GraphDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
 #include "dialects/graph/GraphOps.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/graph/GradientOps.cpp.inc"
       >();
   addInterfaces<TensorAliases, BlobStore>();
 }

@@ -11,6 +11,7 @@
 #include "graphc/device.hpp"
 #include "graphc/einsum.hpp"
 #include "graphc/function.hpp"
+#include "graphc/grad.hpp"
 #include "graphc/indexing.hpp"
 #include "graphc/inspect.hpp"
 #include "graphc/nn.hpp"

@@ -5,6 +5,7 @@
 #include "lib/compiler/Errors.h"
 #include "lib/compiler/Extents.h"
 #include "lib/io/File.h"
+#include "passes/autodiff/Passes.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -119,8 +120,13 @@ std::vector<InputInfo> Source::inputs() const {
 }
 
 llvm::Expected<Ir> Source::import(const ImportOptions &options) const {
-  if (!isOnnx())
-    return narrow(std::get<Ir>(parsed), options);
+  if (!isOnnx()) {
+    GRAPHC_EXPECT(ir, narrow(std::get<Ir>(parsed), options));
+    GRAPHC_CHECK(captureDiagnostics(*ir.module().getContext(), file, [&] {
+      return resolveGradients(ir.module());
+    }));
+    return std::move(ir);
+  }
   std::shared_ptr<MLIRContext> context = makeContext();
   OwningOpRef<ModuleOp> module;
   GRAPHC_CHECK(captureDiagnostics(*context, file, [&] {

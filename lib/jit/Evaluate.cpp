@@ -57,7 +57,8 @@ Readbacks readbacksOf(llvm::ArrayRef<Tensor> tensors, const Linearized &work,
 
 void requireValue(const char *name, const Tensor &tensor) {
   if (nodeOf(tensor).isAbstract)
-    fail("{}: the tensor depends on an argument of a function under jit, so it "
+    fail("{}: the tensor depends on an argument of a function under jit or "
+         "grad, so it "
          "has no value\nnote: return it from the function instead",
          name);
 }

@@ -1,6 +1,7 @@
 // A traced function is a sequence that a call node runs.
 #include "graphc/function.hpp"
 #include "lib/jit/DeviceState.h"
+#include "lib/jit/Gradient.h"
 #include "lib/jit/Linearize.h"
 #include "lib/jit/Operands.h"
 
@@ -147,7 +148,7 @@ Traces::Traces() : state(std::make_shared<State>()) {}
 Flat Traces::call(const void *signature, Flat arguments,
                   const std::function<Flat(Flat)> &function) const {
   // Inside another traced function, this one becomes part of it.
-  if (Capture::isActive())
+  if (Capture::isActive() || isDifferentiating())
     return function(std::move(arguments));
 
   // Moved, so that the caller's temporaries do not outlive this call.

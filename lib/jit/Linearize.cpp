@@ -3,6 +3,7 @@
 // from the highest down and a node is computed as late as it can be.
 #include "lib/jit/Linearize.h"
 
+#include "lib/jit/Gradient.h"
 #include "lib/jit/TracedProgram.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -15,10 +16,11 @@ constexpr uint32_t kNone = UINT32_MAX;
 
 /// Gives a pending node its value where that takes no work on the device.
 void settle(Node &node) {
-  if (!node.isPending() || (node.op != Op::Result && node.op != Op::Reshape))
+  bool isAlias = node.op == Op::Reshape || isMark(node, Mark::Member);
+  if (!node.isPending() || (node.op != Op::Result && !isAlias))
     return;
   Node &source = nodeOf(node.inputs[0]);
-  if (node.op == Op::Reshape) {
+  if (isAlias) {
     if (source.op == Op::Result)
       settle(source);
     node.block = source.block;
@@ -37,7 +39,8 @@ bool isScalarSource(const Node &node) {
 
 /// Storing these would cost more than computing them again.
 bool isCheap(const Node &node) {
-  return node.op == Op::Broadcast || node.op == Op::Iota;
+  return node.op == Op::Broadcast || node.op == Op::Iota ||
+         isMark(node, Mark::Bundle);
 }
 
 class Linearizer {

@@ -4,7 +4,9 @@
 #include "dialects/graph/SourceNodes.h"
 #include "lib/compiler/Errors.h"
 #include "lib/jit/Composites.h"
+#include "lib/jit/GradientLowering.h"
 #include "lib/jit/Threefry.h"
+#include "passes/autodiff/Passes.h"
 
 #include <bit>
 
@@ -141,6 +143,8 @@ Value Lowering::lowerOperation(const Instruction &instruction) {
     return b.constant(HostTensor(dtype, {}, attributes.data(), nullptr));
   case Op::Composite:
     return lowerComposite(b, instruction, in, extents);
+  case Op::Gradient:
+    return lowerMark(b, instruction, in, extents);
   case Op::Random:
     return threefryBits(b, in[0], attributes[0], extents);
   case Op::Iota:
@@ -261,7 +265,8 @@ compiler::Ir lower(const Tape &tape, const Widening &widening) {
   OwningOpRef<ModuleOp> module =
       ModuleOp::create(UnknownLoc::get(context.get()));
   check(compiler::captureDiagnostics(*context, kFile, [&] {
-    return Lowering(tape, widening, *module).run();
+    return failure(failed(Lowering(tape, widening, *module).run()) ||
+                   failed(resolveGradients(*module)));
   }));
   return {context, std::move(module), kFile, Phase::Graph};
 }

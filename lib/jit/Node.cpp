@@ -65,13 +65,14 @@ void joinDevice(const char *name, DeviceRef &device, const Node &input) {
 
 const char *mnemonicOf(Op op) {
   constexpr const char *names[] = {
-      "data",           "placeholder", "number",    "literal", "call",
-      "result",         "composite",   "random",    "iota",    "unary",
-      "binary",         "compare",     "select",    "cast",    "bitcast",
-      "reshape",        "transpose",   "broadcast", "slice",   "pad",
-      "concat",         "gather",      "scatter",   "sort",    "scan",
-      "reduce",         "arg_reduce",  "pool",      "matmul",  "conv",
-      "conv_transpose", "softmax",     "normalize", "gelu",    "resize"};
+      "data",    "placeholder",    "number",     "literal",   "call",
+      "result",  "composite",      "gradient",   "random",    "iota",
+      "unary",   "binary",         "compare",    "select",    "cast",
+      "bitcast", "reshape",        "transpose",  "broadcast", "slice",
+      "pad",     "concat",         "gather",     "scatter",   "sort",
+      "scan",    "reduce",         "arg_reduce", "pool",      "matmul",
+      "conv",    "conv_transpose", "softmax",    "normalize", "gelu",
+      "resize"};
   static_assert(std::size(names) == size_t(Op::Resize) + 1);
   return names[size_t(op)];
 }

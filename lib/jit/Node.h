@@ -28,6 +28,7 @@ enum class Op : uint8_t {
   Call,        ///< Runs a routine; its attribute is the number of outputs.
   Result,      ///< The output of a call that its attribute numbers.
   Composite,   ///< Its kind is a `Composite`.
+  Gradient,    ///< Its kind is a `Mark`.
   Random,
   Iota,
   Unary,

@@ -1,6 +1,7 @@
 // Binds symbols, walks a block, and hands each op to its loops.
 #include "lib/reference/Interpreter.h"
 
+#include "dialects/graph/GradientOps.h"
 #include "dialects/graph/SourceNodes.h"
 #include "lib/reference/Elements.h"
 #include "lib/reference/Ops.h"
@@ -82,7 +83,7 @@ Window windowOf(Op op, Lists &lists) {
 Expected<HostTensor> compute(Operation *any, ArrayRef<HostTensor> in,
                              Lists &lists, Ints shape) {
   using Result = Expected<HostTensor>;
-  if (isa<GatherOp, ResizeOp>(any) && in[0].elementCount() == 0)
+  if (isa<GatherOp, ResizeOp, UnfoldOp>(any) && in[0].elementCount() == 0)
     return makeError("cannot take elements from the empty {}",
                      pretty(toDims(in[0].shape())));
   return llvm::TypeSwitch<Operation *, Result>(any)
@@ -123,6 +124,15 @@ Expected<HostTensor> compute(Operation *any, ArrayRef<HostTensor> in,
       .Case([&](GatherOp op) {
         return gather(in[0], loadAll<int64_t>(in[1]), op.getAxis())
             .reshaped(shape);
+      })
+      .Case([&](SavedOp) { return in[0]; })
+      .Case([&](UnfoldOp op) {
+        std::vector<int64_t> positions;
+        for (int64_t window : llvm::seq(lists["sizes"][0]))
+          for (int64_t tap : llvm::seq(lists["sizes"][1]))
+            positions.push_back(window * op.getStride() +
+                                tap * op.getDilation());
+        return gather(in[0], positions, op.getAxis()).reshaped(shape);
       })
       .Case([&](ScatterOp op) {
         return scatter(op.getKind(), in[0], loadAll<int64_t>(in[1]), in[2],

@@ -1,6 +1,7 @@
 // Rewrites every op for the layouts that LayoutAnalysis chose. The transposes
 // that this puts on constants and broadcasts are left to `simplify` and
 // `fold-constants`.
+#include "dialects/graph/GradientOps.h"
 #include "passes/graph/LayoutAnalysis.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
@@ -19,8 +20,8 @@ void permuteAttributes(const LayoutChange &change, ArrayRef<Dim> shape) {
   llvm::TypeSwitch<Operation *>(change.op)
       .Case<ConvOp, ConvTransposeOp>([](auto op) { op.setChannelsLast(true); })
       .Case<ReshapeOp, BroadcastOp>([&](auto op) { op.setShape(shape); })
-      .Case<ConcatOp, GatherOp, ArgReduceOp, ResizeOp, ScanOp, SortOp>(
-          [&](auto op) { op.setAxis(stored[op.getAxis()]); })
+      .Case<ConcatOp, GatherOp, ArgReduceOp, ResizeOp, ScanOp, SortOp,
+            UnfoldOp>([&](auto op) { op.setAxis(stored[op.getAxis()]); })
       .Case<ReduceOp, SoftmaxOp, NormalizeOp>([&](auto op) {
         Permutation axes = permute(stored, op.getAxes());
         llvm::sort(axes);

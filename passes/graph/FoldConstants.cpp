@@ -82,7 +82,7 @@ public:
 private:
   void findKnown(Operation *op) {
     if (!isa_and_nonnull<GraphDialect>(op->getDialect()) ||
-        op->getNumResults() != 1 || op->getNumRegions() != 0)
+        op->getNumResults() != 1 || op->getNumRegions() != 0 || !isPure(op))
       return;
     int64_t sources = 0;
     for (Value operand : op->getOperands()) {

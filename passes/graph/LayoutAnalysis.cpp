@@ -8,7 +8,7 @@
 // results want that order, and are where conversions remain.
 #include "passes/graph/LayoutAnalysis.h"
 
-#include "dialects/graph/GraphOps.h"
+#include "dialects/graph/GradientOps.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -124,9 +124,11 @@ private:
     return {{layout}, permute(invert(op.getOrder()), layout)};
   }
 
-  /// The axes of the indices are stored where the axis they replace was.
-  Choice choose(GatherOp op) const {
-    int64_t replaced = op.getAxis(), added = rankOf(op.getIndices());
+  /// The new axes are stored where the axis they replace was.
+  template <typename Op>
+  Choice replaceAxis(Op op) const {
+    int64_t replaced = op.getAxis();
+    int64_t added = rankOf(op) - rankOf(op.getInput()) + 1;
     Choice choice{{layoutOf(op.getInput())}};
     for (int64_t axis : choice.operands[0])
       if (axis == replaced)
@@ -167,9 +169,10 @@ private:
           return op.getChannelsLast() ? Choice()
                                       : Choice{{layout, layout}, layout};
         })
-        .Case<BroadcastOp, TransposeOp, GatherOp, ReshapeOp>(
+        .Case<GatherOp, UnfoldOp>([&](auto op) { return replaceAxis(op); })
+        .Case<BroadcastOp, TransposeOp, ReshapeOp>(
             [&](auto op) { return choose(op); })
-        .Case<SliceOp, PadOp, ReduceOp, ArgReduceOp, PoolOp>(
+        .Case<SliceOp, PadOp, ReduceOp, ArgReduceOp, PoolOp, SavedOp>(
             [&](auto op) { return follow(op.getInput()); })
         .Default([&](Operation *op) {
           bool carries = isa<ConcatOp, ScanOp, SortOp>(op) ||

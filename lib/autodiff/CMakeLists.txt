@@ -1,0 +1,1 @@
+graphc_library(GraphcAutodiff MLIR LINKS GraphcGraphDialect GraphcGraphPasses)

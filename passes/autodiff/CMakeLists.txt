@@ -1,0 +1,1 @@
+graphc_library(GraphcAutodiffPasses MLIR LINKS GraphcAutodiff)

@@ -1,0 +1,1 @@
+graphc_gtest(grad-test LINKS GraphcShared)
