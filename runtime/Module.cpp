@@ -73,6 +73,19 @@ Result<ModuleRef> Module::create(ModuleContents contents,
   return ModuleRef(module);
 }
 
+bool Module::isMarked(Bytes bytes) {
+  Bytes magic = std::as_bytes(std::span(FileHeader::kMagic));
+  return bytes.size() >= magic.size() &&
+         std::ranges::equal(bytes.first(magic.size()), magic);
+}
+
+ModuleRef Module::withoutWeights() const {
+  std::shared_ptr<Module> module(new Module);
+  module->data = data;
+  std::ranges::fill(module->data.weights, Bytes());
+  return module;
+}
+
 void Module::write(const std::function<void(Bytes)> &sink) const {
   encodeModule(data, sink);
 }

@@ -24,7 +24,12 @@ public:
   static Result<ModuleRef> create(ModuleContents contents,
                                   std::shared_ptr<const void> owner);
 
+  /// Whether `bytes` start as a `.gcm` file does.
+  static bool isMarked(Bytes bytes);
+
   const ModuleContents &contents() const { return data; }
+  /// A copy whose weights are empty, for when a device holds them.
+  ModuleRef withoutWeights() const;
 
   /// Hands the `.gcm` bytes to `sink` piece by piece. Equal contents give equal
   /// bytes.

@@ -16,6 +16,7 @@ class Block;
 struct Batch;
 struct LoadedModule;
 } // namespace vulkan
+struct WeightIndex;
 
 /// A tensor's memory, which goes back to its pool with the last copy.
 using BlockRef = std::shared_ptr<vulkan::Block>;
@@ -69,7 +70,10 @@ public:
 
   const Device &device() const;
 
-  Result<LoadedModuleRef> load(const ModuleRef &module);
+  /// With `shared`, a weight that is in it is not uploaded again, and the
+  /// result does not keep the module's own weights alive.
+  Result<LoadedModuleRef> load(const ModuleRef &module,
+                               WeightIndex *shared = nullptr);
 
   /// The contents are undefined.
   Result<BlockRef> allocate(uint64_t bytes);

@@ -32,7 +32,7 @@ public:
   const T *data() const {
     return static_cast<const T *>(bytesOf(dtypeFor<T>()));
   }
-  /// The elements, converted as by a C++ cast.
+  /// The elements, converted as `astype` converts a tensor's.
   template <typename T>
   std::vector<T> toVector() const {
     Array converted = astype(dtypeFor<T>());

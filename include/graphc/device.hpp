@@ -33,8 +33,7 @@ struct MemoryUsage {
 };
 
 /// A handle to a logical device, with a queue and memory of its own. It opens
-/// when it is first needed, and closes with its last handle and tensor, and the
-/// last `jit` function or `Model` that has run on it.
+/// when it is first needed, and closes with its last handle and tensor.
 class GRAPHC_EXPORT Device {
 public:
   /// The default device: that of this thread's innermost `DeviceScope`, or else

@@ -1,78 +1,28 @@
-// Functions on tensors that are compiled as a whole: traced ones, and models.
+// Functions on tensors that are traced once and compiled as a whole.
 #pragma once
 
-#include "graphc/tensor.hpp"
+#include "graphc/nest.hpp"
 
 #include <functional>
-#include <tuple>
 
 namespace graphc {
-namespace detail {
 
-/// Nested tensors as a list, with the length of each vector that held some.
-struct Flat {
-  std::vector<Tensor> tensors;
-  std::vector<std::int64_t> lengths;
-};
-
-template <typename T>
-inline constexpr bool kIsVector = false;
-template <typename T>
-inline constexpr bool kIsVector<std::vector<T>> = true;
-
-/// Takes a tensor, a number, or a vector, array, pair or tuple of such.
-template <typename T>
-void flatten(T value, Flat &flat) {
-  if constexpr (std::is_convertible_v<T, Tensor>) {
-    flat.tensors.emplace_back(std::move(value));
-  } else if constexpr (kIsVector<T>) {
-    flat.lengths.push_back(static_cast<std::int64_t>(value.size()));
-    for (auto &item : value)
-      detail::flatten(std::move(item), flat);
-  } else {
-    std::apply(
-        [&](auto &...items) { (detail::flatten(std::move(items), flat), ...); },
-        value);
-  }
-}
-
-/// Undoes `flatten`.
-struct Unflatten {
-  template <typename T>
-  void into(T &value) {
-    if constexpr (std::is_same_v<T, Tensor>) {
-      value = std::move(flat.tensors[nextTensor++]);
-    } else if constexpr (kIsVector<T>) {
-      value.resize(static_cast<std::size_t>(flat.lengths[nextLength++]));
-      for (auto &item : value)
-        into(item);
-    } else {
-      std::apply([&](auto &...items) { (into(items), ...); }, value);
-    }
-  }
-
-  Flat flat;
-  std::size_t nextTensor = 0, nextLength = 0;
-};
-
-/// A number arrives in a traced function as a tensor.
-template <typename T>
-using Traced = std::conditional_t<std::is_arithmetic_v<T>, Tensor, T>;
-
-/// The traces of one function, by the types of its arguments.
+/// What is behind `jit`, for callers whose types are known only at run time,
+/// such as bindings to other languages. Copies share their traces.
 class GRAPHC_EXPORT Traces {
 public:
   Traces();
-  /// `signature` stands for the C++ types of the arguments.
-  Flat call(const void *signature, Flat arguments,
-            const std::function<Flat(Flat)> &function) const;
+
+  /// Calls `function` on stand-ins if these `arguments` differ from all earlier
+  /// ones in their `structure`, or in their tensors' types, shapes or devices.
+  /// Then replays that trace, and gives its results with their `structure`.
+  /// Other threads' calls wait while `function` runs.
+  Flat call(Flat arguments, const std::function<Flat(Flat)> &function) const;
 
 private:
   struct State;
   std::shared_ptr<State> state;
 };
-
-} // namespace detail
 
 /// What `jit` returns. Copies share their traces.
 template <typename Function>
@@ -83,55 +33,37 @@ public:
   template <typename... Arguments>
   auto operator()(Arguments... arguments) const {
     using Tuple = std::tuple<detail::Traced<Arguments>...>;
-    auto trace = [this](detail::Flat placeholders) {
-      Tuple unpacked;
-      detail::Unflatten{std::move(placeholders)}.into(unpacked);
-      detail::Flat results;
-      detail::flatten(std::apply(function, unpacked), results);
+    using Result = detail::Traced<
+        std::decay_t<decltype(std::apply(function, std::declval<Tuple &>()))>>;
+    auto trace = [this](Flat placeholders) {
+      auto unpacked = detail::Unflatten{std::move(placeholders)}.next<Tuple>();
+      Flat results;
+      detail::flatten<Result>(std::apply(function, unpacked), results);
       return results;
     };
-    detail::Flat flat;
+    Flat flat;
     flat.tensors.reserve(sizeof...(Arguments));
-    (detail::flatten(std::move(arguments), flat), ...);
-    std::decay_t<decltype(std::apply(function, std::declval<Tuple &>()))>
-        result;
+    (detail::flatten<detail::Traced<Arguments>>(std::move(arguments), flat),
+     ...);
+    // Its address stands for the C++ types of the arguments.
     static char signature;
-    detail::Unflatten{traces.call(&signature, std::move(flat), trace)}.into(
-        result);
-    return result;
+    detail::flatten(reinterpret_cast<std::uintptr_t>(&signature), flat);
+    return detail::Unflatten{traces.call(std::move(flat), trace)}
+        .next<Result>();
   }
 
 private:
   mutable Function function;
-  detail::Traces traces;
+  Traces traces;
 };
 
-/// Runs `function` once for each set of argument types and shapes, and replays
-/// that trace afterwards. It takes and returns tensors, or vectors, arrays,
-/// pairs and tuples of them. Only arguments vary: what the function captures
-/// keeps the value that it had when it was traced.
+/// Runs `function` once for each set of argument types, shapes and structures,
+/// and replays that trace afterwards. It takes and returns nests of tensors.
+/// Only arguments vary: what the function captures keeps the value that it had
+/// when it was traced.
 template <typename Function>
 Jitted<Function> jit(Function function) {
   return Jitted<Function>(std::move(function));
 }
-
-/// An ONNX file or a compiled module, as a function. Copies share it.
-class GRAPHC_EXPORT Model {
-public:
-  /// Reads an `.onnx` or `.gcm` file. `precision` is F32 for the declared
-  /// types, or F16 for the policy of `graphc compile --precision f16`.
-  static Model load(const std::string &path, DType precision = DType::F32);
-
-  const std::vector<std::string> &inputNames() const;
-
-  /// The outputs, in the file's order, on the device of the inputs. A call with
-  /// new shapes compiles; running is lazy, as for any other operation.
-  std::vector<Tensor> operator()(std::vector<Tensor> inputs) const;
-
-private:
-  class State;
-  explicit Model(std::shared_ptr<State> state) : state(std::move(state)) {}
-  std::shared_ptr<State> state;
-};
 
 } // namespace graphc

@@ -4,10 +4,28 @@
 #include "lib/compiler/Errors.h"
 #include "lib/compiler/Extents.h"
 #include "lib/module/BuildModule.h"
+#include "lib/support/Interrupt.h"
+
+#include "mlir/Pass/PassInstrumentation.h"
 
 using namespace mlir;
 
 namespace graphc::compiler {
+namespace {
+
+/// Fails the next pass once the thread that made this is interrupted.
+struct StopWhenInterrupted : PassInstrumentation {
+  void runBeforePass(Pass *pass, Operation *op) override {
+    if (!interrupt.isRequested())
+      return;
+    emitError(op->getLoc(), "interrupted");
+    signalPassFailure(pass);
+  }
+
+  Interrupt interrupt = Interrupt::ofThisThread();
+};
+
+} // namespace
 
 std::shared_ptr<MLIRContext> makeContext() {
   DialectRegistry registry;
@@ -62,6 +80,7 @@ llvm::Expected<Ir> Ir::lower(Phase phase, const Target &target,
   for (Phase next : {Phase::Optimized, Phase::Kernel, Phase::Schedule}) {
     if (next > reached && next <= phase) {
       PassManager manager(context.get());
+      manager.addInstrumentation(std::make_unique<StopWhenInterrupted>());
       buildPhase(manager, next, options);
       GRAPHC_CHECK(captureDiagnostics(
           *context, name, [&] { return manager.run(result.module()); }));

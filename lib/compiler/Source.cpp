@@ -119,7 +119,8 @@ std::vector<InputInfo> Source::inputs() const {
                   : std::get<Ir>(parsed).inputs();
 }
 
-llvm::Expected<Ir> Source::import(const ImportOptions &options) const {
+llvm::Expected<Ir> Source::import(const ImportOptions &options,
+                                  std::vector<std::string> *wanted) const {
   if (!isOnnx()) {
     GRAPHC_EXPECT(ir, narrow(std::get<Ir>(parsed), options));
     GRAPHC_CHECK(captureDiagnostics(*ir.module().getContext(), file, [&] {
@@ -130,7 +131,7 @@ llvm::Expected<Ir> Source::import(const ImportOptions &options) const {
   std::shared_ptr<MLIRContext> context = makeContext();
   OwningOpRef<ModuleOp> module;
   GRAPHC_CHECK(captureDiagnostics(*context, file, [&] {
-    module = std::get<onnx::Model>(parsed).import(*context, options);
+    module = std::get<onnx::Model>(parsed).import(*context, options, wanted);
     return success(static_cast<bool>(module));
   }));
   return Ir(context, std::move(module), file, Phase::Graph);

@@ -24,7 +24,9 @@ public:
   std::vector<InputInfo> inputs() const;
   bool isOnnx() const { return std::holds_alternative<onnx::Model>(parsed); }
 
-  llvm::Expected<Ir> import(const ImportOptions &options) const;
+  /// The inputs whose values a shape asks for, given or not, go to `wanted`.
+  llvm::Expected<Ir> import(const ImportOptions &options,
+                            std::vector<std::string> *wanted = nullptr) const;
 
 private:
   Source(std::string file, std::variant<onnx::Model, Ir> parsed)

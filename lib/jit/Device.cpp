@@ -8,7 +8,7 @@ namespace {
 using trace::DeviceState;
 
 thread_local const Device *scoped = nullptr;
-std::atomic<uint64_t> allCompiles = 0;
+std::atomic<uint64_t> allCompiles = 0, devicesMade = 0;
 
 /// Never destroyed, since static tensors may outlive it.
 const Device &processDevice() {
@@ -35,6 +35,8 @@ struct Registry {
 /// thread's own objects go before all of those.
 struct FinishAtExit {
   ~FinishAtExit() {
+    if (runtime::isForked())
+      return;
     Registry &registry = Registry::get();
     std::lock_guard listing(registry.mutex);
     for (const auto &device : registry.devices) {
@@ -66,6 +68,29 @@ Stats toStats(const runtime::Counters &counters, uint64_t compiles) {
 }
 
 } // namespace
+
+DeviceState::DeviceState(std::string selector)
+    : id(++devicesMade), selector(std::move(selector)) {}
+
+DeviceState::~DeviceState() {
+  for (const std::weak_ptr<Cell> &weak : cells)
+    if (std::shared_ptr<Cell> cell = weak.lock()) {
+      // The value may own other cells, so it goes after the lock does.
+      std::shared_ptr<void> value;
+      std::lock_guard lock(cell->mutex);
+      value.swap(cell->value);
+    }
+}
+
+std::shared_ptr<DeviceState::Cell>
+DeviceState::makeCell(std::shared_ptr<void> value) {
+  auto cell = std::make_shared<Cell>();
+  cell->value = std::move(value);
+  std::lock_guard lock(cellsMutex);
+  std::erase_if(cells, [](const auto &weak) { return weak.expired(); });
+  cells.push_back(cell);
+  return cell;
+}
 
 runtime::Stream &DeviceState::stream() {
   if (!opened) {

@@ -7,7 +7,9 @@
 
 using namespace graphc::trace;
 
-namespace graphc::detail {
+using graphc::detail::Access;
+
+namespace graphc {
 namespace {
 
 constexpr size_t kMaxTraces = 1024;
@@ -29,31 +31,27 @@ public:
   Flat replay(const Flat &arguments) const;
 
 private:
-  /// A trace is found by the addresses of its devices, so it keeps them.
-  std::vector<DeviceRef> argumentDevices;
-  DeviceRef device;
-  RoutineRef routine;
+  std::weak_ptr<DeviceState> device;
+  std::optional<UntilClosed<Routine>> routine;
   std::vector<runtime::TensorType> outputs;
   std::vector<Source> inputs, results;
-  std::vector<int64_t> lengths;
+  std::string structure;
 };
 
 Trace::Trace(const Flat &arguments, const DeviceRef &home,
-             const std::function<Flat(Flat)> &function)
-    : argumentDevices{home} {
+             const std::function<Flat(Flat)> &function) {
   DeviceScope scope(Access::device(home));
   Capture capture;
   llvm::DenseMap<Node *, Source> sources;
-  Flat placeholders{{}, arguments.lengths};
+  Flat placeholders{{}, arguments.structure};
   for (auto [index, argument] : llvm::enumerate(arguments.tensors)) {
     const Node &node = nodeOf(argument);
-    argumentDevices.push_back(node.device ? node.device : home);
     placeholders.tensors.push_back(
         make("jit", {.op = Op::Placeholder,
                      .dtype = node.dtype,
                      .shape = node.shape,
                      .isWeak = node.isWeak,
-                     .device = argumentDevices.back()}));
+                     .device = node.device ? node.device : home}));
     sources[&nodeOf(placeholders.tensors.back())] = {Source::Argument, index};
   }
   auto sourceOf = [&](Node &node) {
@@ -66,15 +64,16 @@ Trace::Trace(const Flat &arguments, const DeviceRef &home,
   };
 
   Flat returned = function(placeholders);
-  lengths = std::move(returned.lengths);
+  structure = std::move(returned.structure);
   std::vector<Tensor> roots;
   for (const Tensor &tensor : returned.tensors)
     if (Node &node = nodeOf(tensor);
         node.capture == capture.id && node.op >= Op::Call)
       roots.push_back(tensor);
   if (!roots.empty()) {
-    device = deviceOf("jit", roots);
-    std::lock_guard lock(device->mutex);
+    DeviceRef own = deviceOf("jit", roots);
+    device = own;
+    std::lock_guard lock(own->mutex);
     Linearized work = trace::linearize(roots, capture.id);
     for (const Linearized::Leaf &leaf : work.leaves)
       inputs.push_back(sourceOf(*leaf.node));
@@ -83,7 +82,7 @@ Trace::Trace(const Flat &arguments, const DeviceRef &home,
       sources[&node] = {Source::Output, outputs.size()};
       outputs.push_back({node.dtype, node.shape});
     }
-    routine = std::make_shared<Sequence>(std::move(work.sequence));
+    routine.emplace(*own, std::make_shared<Sequence>(std::move(work.sequence)));
   }
   for (const Tensor &tensor : returned.tensors)
     results.push_back(sourceOf(nodeOf(tensor)));
@@ -100,10 +99,13 @@ Flat Trace::replay(const Flat &arguments) const {
                                            : source.captured;
   };
   if (!outputs.empty()) {
+    DeviceRef own = device.lock();
+    if (!own)
+      fail("jit: the function was traced for a device that has closed");
     auto operands = llvm::map_to_vector<8>(inputs, resolve);
-    computed = makeCall("jit", routine, device, operands, outputs);
+    computed = makeCall("jit", routine->get(), own, operands, outputs);
   }
-  Flat flat{{}, lengths};
+  Flat flat{{}, structure};
   flat.tensors.reserve(results.size());
   for (const Source &source : results)
     flat.tensors.push_back(resolve(source));
@@ -118,18 +120,15 @@ DeviceRef homeOf(const Flat &arguments) {
   return Access::state(Device());
 }
 
-Digest keyOf(const void *signature, const Flat &arguments,
-             const DeviceRef &home) {
-  auto address = [](const DeviceRef &device) {
-    return reinterpret_cast<intptr_t>(device.get());
+Digest keyOf(const Flat &arguments, const DeviceRef &home) {
+  auto idOf = [](const DeviceRef &device) {
+    return device ? int64_t(device->id) : 0;
   };
-  llvm::SmallVector<int64_t, 64> words{reinterpret_cast<intptr_t>(signature),
-                                       address(home),
-                                       std::ssize(arguments.lengths)};
-  llvm::append_range(words, arguments.lengths);
+  auto [low, high] = digestOf(std::as_bytes(std::span(arguments.structure)));
+  llvm::SmallVector<int64_t, 64> words{idOf(home), int64_t(low), int64_t(high)};
   for (const Tensor &argument : arguments.tensors) {
     const Node &node = nodeOf(argument);
-    words.append({address(node.device), int64_t(node.dtype), node.isWeak,
+    words.append({idOf(node.device), int64_t(node.dtype), node.isWeak,
                   std::ssize(node.shape)});
     llvm::append_range(words, node.shape);
   }
@@ -145,16 +144,17 @@ struct Traces::State {
 
 Traces::Traces() : state(std::make_shared<State>()) {}
 
-Flat Traces::call(const void *signature, Flat arguments,
+Flat Traces::call(Flat arguments,
                   const std::function<Flat(Flat)> &function) const {
   // Inside another traced function, this one becomes part of it.
   if (Capture::isActive() || isDifferentiating())
     return function(std::move(arguments));
 
+  check(runtime::checkNotForked());
   // Moved, so that the caller's temporaries do not outlive this call.
   Flat given = std::move(arguments);
   DeviceRef home = homeOf(given);
-  Digest key = keyOf(signature, given, home);
+  Digest key = keyOf(given, home);
   std::unique_lock lock(state->mutex);
   std::shared_ptr<const Trace> &known = state->traces[key];
   if (!known)
@@ -164,4 +164,4 @@ Flat Traces::call(const void *signature, Flat arguments,
   return trace->replay(given);
 }
 
-} // namespace graphc::detail
+} // namespace graphc

@@ -1,231 +1,197 @@
-// A model runs as a program of its own, so that its weights stay constants that
-// the compiler folds and packs.
-#include "graphc/function.hpp"
-#include "lib/compiler/Source.h"
+#include "graphc/model.hpp"
+
+#include "graphc/read.hpp"
 #include "lib/io/File.h"
 #include "lib/jit/DeviceState.h"
+#include "lib/jit/ModelCall.h"
+#include "lib/jit/Operands.h"
+#include "lib/onnx/ShapeArithmetic.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+
+#include <set>
 
 using namespace graphc::trace;
 
 namespace graphc {
-namespace {
 
-using Types = std::vector<runtime::TensorType>;
+struct Model::State {
+  explicit State(std::shared_ptr<const ModelFile> loaded)
+      : file(std::move(loaded)) {
+    if (file->options.tune)
+      budget = std::make_shared<TuningBudget>(file->options.tuneSeconds);
+  }
 
-/// Each holds a copy of the weights.
-constexpr size_t kMaxProgramsPerDevice = 12;
+  /// `positions` tells which of the file's inputs the `tensors` are.
+  std::vector<Tensor> call(const std::vector<size_t> &positions,
+                           std::vector<Tensor> tensors);
 
-/// A file, and the programs that were made of it.
-class ModelFile {
-public:
-  ModelFile(const std::string &path, DType precision);
-
-  struct Match {
-    Binding binding;
-    Types outputs;
-  };
-  /// Compiles if it must. The device must be locked.
-  Match find(DeviceState &device, const Types &inputs, bool validates);
-  std::string explain(DeviceState &device, const Types &inputs,
-                      Stage stage) const;
-
-  const std::string path;
-  std::vector<std::string> inputNames;
+  const std::shared_ptr<const ModelFile> file;
 
 private:
-  ProgramRef compile(DeviceState &device, const Types &inputs,
-                     const Types &earlier, bool validates) const;
-  compiler::ImportOptions rangesFor(const Types &inputs,
-                                    const Types &earlier) const;
-  ProgramRef build(DeviceState &device, const Types &inputs, bool validates);
+  void prepare(size_t position, Tensor &tensor) const;
+  HostTensor readValue(size_t position, const Tensor &tensor) const;
+  std::shared_ptr<ModelPrograms> programsOn(DeviceState &device);
 
-  PipelineOptions options;
-  /// One of these two.
-  std::optional<compiler::Source> source;
-  runtime::ModuleRef module;
-  std::optional<Digest> digest;
-
+  std::shared_ptr<TuningBudget> budget;
   std::mutex mutex;
-  /// By a device's context, which its programs keep alive, and by validation.
-  std::map<std::pair<const void *, bool>, std::vector<ProgramRef>> programs;
-  /// The first call's inputs, with -1 for each extent that has varied since.
-  Types seen;
+  /// By a device's `id`.
+  std::map<uint64_t, UntilClosed<ModelPrograms>> programs;
+  /// The inputs whose values have been found to decide a shape.
+  std::set<size_t> deciding;
 };
 
-ModelFile::ModelFile(const std::string &path, DType precision)
-    : path(path), options{.f16 = precision == DType::F16} {
-  if (precision != DType::F32 && precision != DType::F16)
-    fail("{}: the precision is f32 or f16, not {}", path, toString(precision));
-  if (llvm::sys::path::extension(path).equals_insensitive(".gcm")) {
-    if (options.f16)
-      fail("{}: a module is compiled already, so its precision cannot change",
-           path);
-    module = unwrap(runtime::Module::open(path));
-    for (const runtime::Port &port : module->contents().inputs)
-      inputNames.push_back(port.name);
-    return;
+void Model::State::prepare(size_t position, Tensor &tensor) const {
+  const Port &port = file->allInputs[position];
+  if (!tensor.isDefined())
+    fail("{}: input \"{}\" is an undefined tensor", file->name, port.name);
+  // A number takes the type that it meets, as in any other operation.
+  if (DType dtype = tensor.dtype();
+      dtype != port.dtype && nodeOf(tensor).isWeak &&
+      (isFloat(port.dtype) || (isInteger(port.dtype) && !isFloat(dtype)))) {
+    std::string name = fmt::format("{}: input \"{}\"", file->name, port.name);
+    tensor = convert(name.c_str(), std::move(tensor), port.dtype);
   }
-  auto bytes = unwrap(io::readFile(path));
-  llvm::StringRef folder = llvm::sys::path::parent_path(path);
-  source.emplace(unwrap(compiler::Source::fromOnnx(
-      bytes, path, folder.empty() ? "." : folder.str())));
-  for (const compiler::InputInfo &input : source->inputs())
-    if (!input.hasDefault)
-      inputNames.push_back(input.name);
-  // This key names external data, which can change while the file does not.
-  if (llvm::StringRef all = bytes->getBuffer(); !all.contains("location"))
-    digest = digestOf(std::as_bytes(std::span(all.data(), all.size())));
+  file->checkInput(position, tensor.dtype(), tensor.shape());
 }
 
-compiler::ImportOptions ModelFile::rangesFor(const Types &inputs,
-                                             const Types &earlier) const {
-  compiler::ImportOptions ranges;
-  for (auto [name, type, known] : llvm::zip(inputNames, inputs, earlier)) {
-    std::vector<Range> &axes = ranges.shapes[name];
-    for (auto [extent, before] : llvm::zip(type.shape, known.shape))
-      axes.push_back(extent == before ? Range{extent, extent}
-                                      : Range{std::min<int64_t>(extent, 1),
-                                              widenedBound(extent)});
-  }
-  return ranges;
+HostTensor Model::State::readValue(size_t position,
+                                   const Tensor &tensor) const {
+  const std::string &name = file->allInputs[position].name;
+  if (nodeOf(tensor).isAbstract)
+    fail("{}: input \"{}\" decides a shape, so it cannot depend on an argument "
+         "of a function under jit",
+         file->name, name);
+  if (tensor.size() > onnx::SymbolicTensor::kMaxElements)
+    fail("{}: a shape depends on the {} elements of input \"{}\", and a model "
+         "is specialised on {} at most",
+         file->name, tensor.size(), name, onnx::SymbolicTensor::kMaxElements);
+  auto array = std::make_shared<Array>(read(tensor));
+  return {array->dtype(), array->shape(), array->bytes(), array};
 }
 
-ProgramRef ModelFile::compile(DeviceState &device, const Types &inputs,
-                              const Types &earlier, bool validates) const {
-  compiler::ImportOptions ranges = rangesFor(inputs, earlier);
-  std::optional<Digest> key;
-  if (digest) {
-    std::vector<uint64_t> words{digest->first, digest->second};
-    for (const auto &[name, axes] : ranges.shapes) {
-      words.push_back(axes.size());
-      for (Range range : axes)
-        words.insert(words.end(), {uint64_t(range.lo), uint64_t(range.hi)});
-    }
-    key = digestOf(std::as_bytes(std::span(words)));
-  }
-  return buildProgram(device,
-                      {key, [&] { return unwrap(source->import(ranges)); },
-                       options, validates});
-}
-
-ProgramRef ModelFile::build(DeviceState &device, const Types &inputs,
-                            bool validates) {
-  if (module)
-    return loadProgram(device, module);
-  auto rank = [](const auto &type) { return type.shape.size(); };
-  Types varied =
-      std::ranges::equal(seen, inputs, {}, rank, rank) ? seen : inputs;
-  for (auto [known, type] : llvm::zip(varied, inputs))
-    for (auto [before, extent] : llvm::zip(known.shape, type.shape))
-      before = before == extent ? extent : -1;
-
-  ProgramRef program;
-  if (varied != inputs && !validates) {
-    try {
-      program = compile(device, inputs, varied, validates);
-    } catch (const Error &) {
-      // Not every model can have symbols. If it has a fault, that shows below.
-    }
-  }
-  if (!program ||
-      !bindShapes(program->module->contents(), *program->plan, inputs).ok())
-    program = compile(device, inputs, inputs, validates);
-  seen = std::move(varied);
-  return program;
-}
-
-ModelFile::Match ModelFile::find(DeviceState &device, const Types &inputs,
-                                 bool validates) {
+std::shared_ptr<ModelPrograms> Model::State::programsOn(DeviceState &device) {
   std::lock_guard lock(mutex);
-  // A module has no nodes left to check.
-  validates &= !module;
-  auto &known = programs[{device.stream().device().context().get(), validates}];
-  auto bind = [&](const ProgramRef &program) {
-    return bindShapes(program->module->contents(), *program->plan, inputs);
-  };
-  auto found = llvm::find_if(known, [&](const ProgramRef &program) {
-    return module || bind(program).ok();
-  });
-  ProgramRef program =
-      found != known.end() ? *found : build(device, inputs, validates);
-  auto shapes = bind(program);
-  if (!shapes.ok())
-    fail("{}: {}", path, shapes.status().message());
-  if (found == known.end()) {
-    if (known.size() == kMaxProgramsPerDevice)
-      known.erase(known.begin());
-    known.push_back(program);
+  if (auto found = programs.find(device.id); found != programs.end())
+    return found->second.get();
+  std::erase_if(programs,
+                [](const auto &entry) { return !entry.second.get(); });
+  return programs
+      .try_emplace(device.id, device,
+                   std::make_shared<ModelPrograms>(file, budget))
+      .first->second.get();
+}
+
+std::vector<Tensor> Model::State::call(const std::vector<size_t> &positions,
+                                       std::vector<Tensor> tensors) {
+  check(runtime::checkNotForked());
+  const char *name = file->name.c_str();
+  for (auto [position, tensor] : llvm::zip(positions, tensors))
+    prepare(position, tensor);
+  DeviceRef device = deviceOf(name, tensors);
+  std::shared_ptr<ModelPrograms> own = programsOn(*device);
+
+  ModelMatchRef match;
+  while (!match) {
+    std::unique_lock listing(mutex);
+    std::set<size_t> wanted = deciding;
+    listing.unlock();
+    Feeds feeds{positions};
+    feeds.types.reserve(tensors.size());
+    for (auto [position, tensor] : llvm::zip(positions, tensors)) {
+      feeds.types.push_back({tensor.dtype(), tensor.shape()});
+      if (wanted.contains(position))
+        feeds.values[file->allInputs[position].name] =
+            readValue(position, tensor);
+    }
+    try {
+      std::lock_guard lock(device->mutex);
+      match = own->find(*device, std::move(feeds), /*validates=*/false);
+    } catch (const ValueNeeded &needed) {
+      listing.lock();
+      deciding.insert(needed.position);
+    }
   }
-  if (!program->checks.empty())
-    shapes->outputs.pop_back();
-  return {{program, std::move(shapes->symbols)}, std::move(shapes->outputs)};
+  return makeCall(name, std::make_shared<ModelCall>(std::move(own), match),
+                  std::move(device), tensors, match->outputs);
 }
 
-std::string ModelFile::explain(DeviceState &device, const Types &inputs,
-                               Stage stage) const {
-  if (module)
-    return fmt::format("// {} is compiled already.\n", path);
-  return printAt(stage, unwrap(source->import(rangesFor(inputs, inputs))),
-                 device.target(), options);
+Model Model::load(const std::string &path, const ModelOptions &options) {
+  llvm::StringRef folder = llvm::sys::path::parent_path(path);
+  // The folder must stay the same if the process changes its own.
+  llvm::SmallString<256> absolute(folder.empty() ? "." : folder);
+  (void)llvm::sys::fs::make_absolute(absolute);
+  return Model(std::make_shared<State>(std::make_shared<ModelFile>(
+      path, unwrap(io::readFile(path)), std::string(absolute), options)));
 }
 
-/// A model on inputs of known types.
-class ModelCall final : public Routine {
-public:
-  ModelCall(std::shared_ptr<ModelFile> file, Types types,
-            ModelFile::Match match)
-      : match(std::move(match)), file(std::move(file)),
-        types(std::move(types)) {}
-
-  StoredList run(Execution &execution, StoredList inputs) override {
-    return launch(execution,
-                  execution.validates
-                      ? file->find(execution.device, types, true).binding
-                      : match.binding,
-                  std::move(inputs), match.outputs);
-  }
-  std::string explain(DeviceState &device, Stage stage) const override {
-    return file->explain(device, types, stage);
-  }
-
-  const ModelFile::Match match;
-
-private:
-  std::shared_ptr<ModelFile> file;
-  Types types;
-};
-
-} // namespace
-
-class Model::State : public ModelFile {
-  using ModelFile::ModelFile;
-};
-
-Model Model::load(const std::string &path, DType precision) {
-  return Model(std::make_shared<State>(path, precision));
+Model Model::fromBytes(const void *bytes, size_t size,
+                       const ModelOptions &options) {
+  if (!bytes && size > 0)
+    fail("Model::fromBytes: the bytes are null");
+  return Model(std::make_shared<State>(
+      std::make_shared<ModelFile>("the model",
+                                  llvm::MemoryBuffer::getMemBufferCopy(
+                                      {static_cast<const char *>(bytes), size}),
+                                  std::nullopt, options)));
 }
 
-const std::vector<std::string> &Model::inputNames() const {
-  return state->inputNames;
+const std::vector<Model::Port> &Model::inputs() const {
+  return state->file->inputs;
 }
+
+const std::vector<Model::Port> &Model::optionalInputs() const {
+  return state->file->optionalInputs;
+}
+
+const std::vector<Model::Port> &Model::outputs() const {
+  return state->file->outputs;
+}
+
+const Model::Metadata &Model::metadata() const { return state->file->metadata; }
 
 std::vector<Tensor> Model::operator()(std::vector<Tensor> inputs) const {
-  const char *name = state->path.c_str();
-  if (inputs.size() != inputNames().size())
-    fail("{}: the model's inputs are [{}], but the number given is {}", name,
-         fmt::join(inputNames(), ", "), inputs.size());
-  DeviceRef device = deviceOf(name, inputs);
-  Types types;
-  for (const Tensor &input : inputs)
-    types.push_back({input.dtype(), input.shape()});
-  std::unique_lock lock(device->mutex);
-  ModelFile::Match match = state->find(*device, types, /*validates=*/false);
-  lock.unlock();
-  auto call =
-      std::make_shared<ModelCall>(state, std::move(types), std::move(match));
-  return makeCall(name, call, device, inputs, call->match.outputs);
+  const ModelFile &file = *state->file;
+  if (inputs.size() != file.inputs.size())
+    fail("{}: the inputs are {}, but the number given is {}", file.name,
+         quoteNames(file.inputs), inputs.size());
+  return state->call(file.required, std::move(inputs));
+}
+
+std::vector<Tensor> Model::run(std::map<std::string, Tensor> inputs,
+                               const std::vector<std::string> &outputs) const {
+  const ModelFile &file = *state->file;
+  std::vector<size_t> positions, chosen;
+  std::vector<Tensor> tensors;
+  for (auto [position, port] : llvm::enumerate(file.allInputs))
+    if (auto given = inputs.extract(port.name)) {
+      positions.push_back(position);
+      tensors.push_back(std::move(given.mapped()));
+    }
+  if (!inputs.empty())
+    fail("{}: there is no input \"{}\"\nnote: the inputs are {}", file.name,
+         inputs.begin()->first, quoteNames(file.inputs));
+  for (size_t position : file.required)
+    if (!std::ranges::binary_search(positions, position))
+      fail("{}: input \"{}\" is missing\nnote: the inputs are {}", file.name,
+           file.allInputs[position].name, quoteNames(file.inputs));
+  for (const std::string &name : outputs) {
+    auto found = std::ranges::find(file.outputs, name, &Port::name);
+    if (found == file.outputs.end())
+      fail("{}: there is no output \"{}\"\nnote: the outputs are {}", file.name,
+           name, quoteNames(file.outputs));
+    chosen.push_back(found - file.outputs.begin());
+  }
+
+  std::vector<Tensor> all = state->call(positions, std::move(tensors));
+  if (outputs.empty())
+    return all;
+  std::vector<Tensor> results;
+  results.reserve(chosen.size());
+  for (size_t index : chosen)
+    results.push_back(all[index]);
+  return results;
 }
 
 } // namespace graphc

@@ -1,6 +1,7 @@
 #include "lib/jit/Node.h"
 
 #include "lib/jit/Evaluate.h"
+#include "runtime/Fork.h"
 
 #include <numeric>
 
@@ -187,6 +188,9 @@ Tensor::Tensor(const Tensor &other) noexcept : node(other.node) {
 
 // With a list rather than recursion, since a trace may be very deep.
 void Tensor::release() noexcept {
+  // Another thread of the parent may have held the lock of a pool.
+  if (runtime::isForked())
+    return;
   llvm::SmallVector<Node *, 16> dead;
   auto drop = [&](Tensor &tensor) {
     Node *held = Access::detach(tensor);

@@ -3,10 +3,9 @@
 #include "lib/jit/DeviceState.h"
 #include "lib/jit/Overwrites.h"
 #include "lib/jit/Validation.h"
+#include "lib/tune/Tuner.h"
 #include "runtime/Cache.h"
 #include "runtime/Checksum.h"
-
-#include "llvm/Support/xxhash.h"
 
 #include <dlfcn.h>
 #include <sys/stat.h>
@@ -14,32 +13,46 @@
 namespace graphc::trace {
 namespace {
 
-/// A larger module would push much else out of the disk cache, and keeps its
-/// weights where the compiler had them.
-constexpr uint64_t kMaxStoredWeightBytes = uint64_t{128} << 20;
-
-/// Changes whenever the file that holds this code does; empty if unknown.
-std::string findCompilerVersion() {
-  Dl_info library{};
+/// Changes whenever the file or folder does; empty if there is none.
+std::string versionOf(const char *path) {
   struct stat file{};
-  if (!dladdr(&kMaxStoredWeightBytes, &library) ||
-      stat(library.dli_fname, &file) != 0)
+  if (stat(path, &file) != 0)
     return "";
   return fmt::format("{} {} {}", file.st_size, file.st_mtim.tv_sec,
                      file.st_mtim.tv_nsec);
 }
 
+/// That of the stored tuning results.
+std::string tuningVersion() {
+  std::string folder = runtime::cacheFolder();
+  return folder.empty()
+             ? ""
+             : versionOf((folder + "/" + tune::kTuningFolder).c_str());
+}
+
+/// That of the file which holds this code.
+std::string findCompilerVersion() {
+  static const char inThisFile = 0;
+  Dl_info library{};
+  return dladdr(&inThisFile, &library) ? versionOf(library.dli_fname) : "";
+}
+
 /// Found at load time, before the file can be replaced or the folder changed.
 const std::string kCompilerVersion = findCompilerVersion();
 
+/// A program whose kernels are all tuned is final. Any other lasts only until
+/// the stored tuning results change.
 std::optional<std::string> cacheName(const Recipe &recipe,
-                                     const Target &target) {
+                                     const runtime::DeviceInfo &device,
+                                     bool isTuned) {
   if (!recipe.key || recipe.validates || kCompilerVersion.empty())
     return std::nullopt;
   std::string all =
-      fmt::format("{} {} {} {} {}", kCompilerVersion, recipe.key->first,
-                  recipe.key->second, recipe.options.f16, recipe.options.fuse);
-  forEachTargetField(target, [&](const char *, auto value) {
+      fmt::format("{} {} {} {} {} {} {}", device.name,
+                  isTuned ? "tuned for " + device.driver : tuningVersion(),
+                  kCompilerVersion, recipe.key->first, recipe.key->second,
+                  recipe.options.f16, recipe.options.fuse);
+  forEachTargetField(device.target, [&](const char *, auto value) {
     all += fmt::format(" {}", value);
   });
   auto [low, high] = digestOf(std::as_bytes(std::span(all)));
@@ -61,6 +74,7 @@ std::vector<std::byte> encode(const runtime::Module &module,
 
 /// Null if `file` is not what `encode` wrote.
 ProgramRef decode(DeviceState &device, std::vector<std::byte> file,
+                  runtime::WeightIndex *weights,
                   std::vector<std::string> checks = {}) {
   auto owner = std::make_shared<std::vector<std::byte>>(std::move(file));
   runtime::Bytes rest = *owner;
@@ -78,53 +92,81 @@ ProgramRef decode(DeviceState &device, std::vector<std::byte> file,
   llvm::for_each(llvm::reverse(overwrites), takeLast);
   auto module = runtime::Module::fromBytes(rest, owner);
   return module.ok() ? loadProgram(device, *module, std::move(overwrites),
-                                   std::move(checks))
+                                   std::move(checks), weights)
                      : nullptr;
+}
+
+/// Gives the fusions their stored configs and, with a `budget`, tunes the rest.
+/// Tells whether tuning left nothing out.
+bool applyTuning(DeviceState &device, const compiler::Ir &fused,
+                 TuningBudget *budget) {
+  if (!budget && tuningVersion().empty())
+    return false;
+  tune::Tuner tuner(device.stream().device(), {budget ? budget->load() : 0});
+  tune::Summary summary = unwrap(tuner.tune(fused.module()));
+  if (budget && summary.tuned > 0)
+    *budget -= summary.seconds;
+  return budget && summary.skipped == 0;
 }
 
 } // namespace
 
-Digest digestOf(runtime::Bytes bytes) {
-  llvm::XXH128_hash_t hash = llvm::xxh3_128bits(
-      {reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size()});
-  return {hash.low64, hash.high64};
-}
+Digest digestOf(runtime::Bytes bytes) { return runtime::wideChecksum(bytes); }
 
 ProgramRef loadProgram(DeviceState &device, runtime::ModuleRef module,
                        std::vector<Overwrite> overwrites,
-                       std::vector<std::string> checks) {
+                       std::vector<std::string> checks,
+                       runtime::WeightIndex *weights) {
+  runtime::LoadedModuleRef loaded =
+      unwrap(device.stream().load(module, weights));
+  if (weights)
+    module = module->withoutWeights();
   const runtime::Plan *plan = unwrap(module->choosePlan(device.target()));
-  runtime::LoadedModuleRef loaded = unwrap(device.stream().load(module));
   return std::make_shared<Program>(Program{std::move(module), plan, loaded,
                                            std::move(overwrites),
                                            std::move(checks)});
 }
 
 ProgramRef buildProgram(DeviceState &device, const Recipe &recipe) {
-  const Target &target = device.target();
-  std::optional<std::string> name = cacheName(recipe, target);
-  if (auto file = name ? runtime::readCacheFile(*name) : std::nullopt)
-    if (ProgramRef program = decode(device, std::move(*file)))
-      return program;
+  const runtime::DeviceInfo &info = device.stream().device().info();
+  TuningBudget *budget = recipe.validates ? nullptr
+                         : recipe.budget  ? recipe.budget
+                                          : processBudget();
+  for (bool isTuned : {true, false}) {
+    std::optional<std::string> name = cacheName(recipe, info, isTuned);
+    if (!name || (!isTuned && budget && *budget > 0))
+      break;
+    if (auto file = runtime::readCacheFile(*name))
+      if (ProgramRef program = decode(device, std::move(*file), recipe.weights))
+        return program;
+  }
 
-  compiler::Ir source = recipe.source();
+  runtime::ModuleRef module;
+  std::vector<Overwrite> overwrites;
   std::vector<std::string> checks;
-  if (recipe.validates)
-    checks = addChecks(source);
-  compiler::Ir fused =
-      unwrap(source.lower(Phase::Optimized, target, recipe.options));
-  runtime::ModuleRef module = unwrap(fused.compile(target, recipe.options));
+  std::optional<std::string> name;
+  runInterruptibly([&] {
+    compiler::Ir source = recipe.source();
+    if (recipe.validates)
+      checks = addChecks(source);
+    compiler::Ir fused =
+        unwrap(source.lower(Phase::Optimized, info.target, recipe.options));
+    name = cacheName(recipe, info, applyTuning(device, fused, budget));
+    module = unwrap(fused.compile(info.target, recipe.options));
+    overwrites =
+        findOverwrites(fused, module->contents().plans.front(), info.target);
+  });
   device.countCompile();
-  const runtime::Plan &plan = module->contents().plans.front();
-  std::vector<Overwrite> overwrites = findOverwrites(fused, plan, target);
-  if (module->weightBytes(plan) > kMaxStoredWeightBytes)
-    return loadProgram(device, module, overwrites, checks);
+  if (module->weightBytes(module->contents().plans.front()) >
+      kMaxStoredWeightBytes)
+    return loadProgram(device, module, overwrites, checks, recipe.weights);
 
   // Going through bytes also frees the MLIR context, which `module` holds.
   std::vector<std::byte> file = encode(*module, overwrites);
   if (name)
     runtime::writeCacheFile(*name, file);
-  ProgramRef program = decode(device, std::move(file), std::move(checks));
+  ProgramRef program =
+      decode(device, std::move(file), recipe.weights, std::move(checks));
   if (!program)
     fail("a compiled module cannot be read back, which is a bug in graphc");
   return program;
@@ -159,9 +201,14 @@ StoredList launch(Execution &execution, const Binding &binding,
 }
 
 std::string printAt(Stage stage, const compiler::Ir &source,
-                    const Target &target, const PipelineOptions &options) {
+                    DeviceState &device, const PipelineOptions &options) {
   static_assert(Phase(Stage::Schedule) == Phase::Schedule);
-  return unwrap(source.lower(Phase(stage), target, options)).print();
+  if (stage == Stage::Graph)
+    return source.print();
+  compiler::Ir fused =
+      unwrap(source.lower(Phase::Optimized, device.target(), options));
+  applyTuning(device, fused, nullptr);
+  return unwrap(fused.lower(Phase(stage), device.target(), options)).print();
 }
 
 } // namespace graphc::trace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/compiler/Ir.h"
+#include "lib/jit/Compiling.h"
 #include "lib/jit/Routine.h"
 
 namespace graphc::trace {
@@ -38,20 +39,43 @@ struct Recipe {
   llvm::function_ref<compiler::Ir()> source;
   PipelineOptions options;
   bool validates = false;
+  /// Tunes within this budget rather than as `setTuning` says.
+  TuningBudget *budget = nullptr;
+  /// The weights that it shares with other programs.
+  runtime::WeightIndex *weights = nullptr;
 };
+
+/// A larger module would push much else out of the disk cache, and keeps its
+/// weights where the compiler had them.
+inline constexpr uint64_t kMaxStoredWeightBytes = uint64_t{128} << 20;
+
+/// What `compile` gives, or nothing if it fails. Not every extent can be a
+/// symbol; if the fault is another, compiling for fixed extents will say so.
+template <typename Compile>
+auto tryWidened(Compile compile) -> decltype(compile()) {
+  try {
+    return compile();
+  } catch (const Interrupted &) {
+    throw;
+  } catch (const Error &) {
+    return {};
+  }
+}
 
 /// Takes the program from the disk cache, or else compiles it.
 ProgramRef buildProgram(DeviceState &device, const Recipe &recipe);
 ProgramRef loadProgram(DeviceState &device, runtime::ModuleRef module,
                        std::vector<Overwrite> overwrites = {},
-                       std::vector<std::string> checks = {});
+                       std::vector<std::string> checks = {},
+                       runtime::WeightIndex *weights = nullptr);
 
 /// Adds a run to the device's open batch. `outputs` does not list the checks.
 StoredList launch(Execution &execution, const Binding &binding,
                   StoredList inputs,
                   llvm::ArrayRef<runtime::TensorType> outputs);
 
+/// With the stored tuning results.
 std::string printAt(Stage stage, const compiler::Ir &source,
-                    const Target &target, const PipelineOptions &options);
+                    DeviceState &device, const PipelineOptions &options);
 
 } // namespace graphc::trace

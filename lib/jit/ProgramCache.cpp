@@ -55,21 +55,19 @@ ProgramCache::Variant ProgramCache::compile(DeviceState &device,
 std::optional<ProgramCache::Variant>
 ProgramCache::widen(DeviceState &device, const Tape &tape,
                     llvm::ArrayRef<Sample> samples) {
-  try {
+  return tryWidened([&]() -> std::optional<Variant> {
     Variant variant = compile(device, tape, samples, /*validates=*/false);
     uint64_t memory = device.stream().device().info().memoryBytes;
     if (variant.bind(tape) && variant.program->plan->arenaBytes <= memory / 2)
       return variant;
-  } catch (const Error &) {
-    // If the fault is the trace's, compiling it as it is will say so.
-  }
-  return std::nullopt;
+    return std::nullopt;
+  });
 }
 
 Binding ProgramCache::find(DeviceState &device, const Tape &tape,
                            bool validates) {
-  auto &[variants, samples] =
-      families[{digestOf(std::as_bytes(std::span(tape.structure))), validates}];
+  auto &[variants, samples] = families[{
+      digestOf(std::as_bytes(std::span(tape.structure))), modeFor(validates)}];
   for (const Variant &variant : variants)
     if (std::optional<Binding> binding = variant.bind(tape))
       return std::move(*binding);

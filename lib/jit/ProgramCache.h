@@ -32,7 +32,7 @@ private:
                                       llvm::ArrayRef<Sample> samples);
 
   static constexpr size_t kMaxFamilies = 256;
-  Lru<std::pair<Digest, bool>, Family> families{kMaxFamilies};
+  Lru<std::pair<Digest, Mode>, Family> families{kMaxFamilies};
 };
 
 } // namespace graphc::trace

@@ -1,6 +1,7 @@
 #include "graphc/read.hpp"
 
 #include "lib/jit/Evaluate.h"
+#include "runtime/Fork.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -42,6 +43,7 @@ detail::Receipt::Receipt(const std::vector<Tensor> &tensors)
 }
 
 bool detail::Receipt::ready() const {
+  check(runtime::checkNotForked());
   // Whoever holds the lock may be waiting.
   std::unique_lock lock(state->mutex, std::try_to_lock);
   return lock && llvm::all_of(state->parts, [](const State::Part &part) {
@@ -50,6 +52,7 @@ bool detail::Receipt::ready() const {
 }
 
 const std::vector<Array> &detail::Receipt::get() const {
+  check(runtime::checkNotForked());
   std::lock_guard lock(state->mutex);
   for (; !state->parts.empty(); state->parts.pop_back()) {
     auto &[ticket, items] = state->parts.back();

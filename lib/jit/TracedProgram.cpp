@@ -7,7 +7,7 @@ namespace graphc::trace {
 
 StoredList TracedProgram::run(Execution &execution, StoredList inputs) {
   DeviceState &device = execution.device;
-  Binding &binding = bindings[execution.validates];
+  Binding &binding = bindings[size_t(modeFor(execution.validates))];
   if (!binding.program)
     binding = device.programs.find(device, tape, execution.validates);
   for (const Tape::Pack &pack : tape.packs)
@@ -18,8 +18,7 @@ StoredList TracedProgram::run(Execution &execution, StoredList inputs) {
 }
 
 std::string TracedProgram::explain(DeviceState &device, Stage stage) const {
-  return printAt(stage, lower(tape, Widening(tape.extents)), device.target(),
-                 {});
+  return printAt(stage, lower(tape, Widening(tape.extents)), device, {});
 }
 
 } // namespace graphc::trace

@@ -15,8 +15,7 @@ public:
 
 private:
   Tape tape;
-  /// Without validation, and with it.
-  std::array<Binding, 2> bindings;
+  std::array<Binding, kModeCount> bindings;
 };
 
 } // namespace graphc::trace

@@ -140,6 +140,8 @@ std::optional<KnownValue> Evaluator::evaluateOp(mlir::Operation *op,
 std::optional<KnownValue> Evaluator::readInput(mlir::BlockArgument input,
                                                std::string &obstacle) {
   std::string name = inputName(input);
+  if (specialisedOn)
+    specialisedOn->push_back(name);
   auto found = values.find(name);
   if (found == values.end() ||
       found->second.elementCount() > SymbolicTensor::kMaxElements) {
@@ -156,8 +158,6 @@ std::optional<KnownValue> Evaluator::readInput(mlir::BlockArgument input,
         "{} {}",
         name, toString(graph::dtypeOf(input)), pretty(shape),
         toString(value.dtype()), pretty(given));
-  if (specialisedOn)
-    specialisedOn->push_back(name);
   return fromNumbers(value);
 }
 

@@ -21,7 +21,8 @@ struct KnownValue {
 
 class Evaluator {
 public:
-  /// The names of the inputs whose `values` are read go to `specialisedOn`.
+  /// The names of the inputs whose `values` are asked for go to
+  /// `specialisedOn`.
   Evaluator(GraphBuilder &builder,
             const std::map<std::string, HostTensor> &values,
             std::vector<std::string> *specialisedOn)

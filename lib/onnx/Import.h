@@ -43,7 +43,7 @@ public:
   llvm::ArrayRef<InputInfo> inputs() const;
 
   /// A module with the function `@main`, or null after diagnostics. The names
-  /// of the `values` that were read are added to `specialisedOn`.
+  /// of the inputs whose `values` are asked for are added to `specialisedOn`.
   mlir::OwningOpRef<mlir::ModuleOp>
   import(mlir::MLIRContext &context, const ImportOptions &options,
          std::vector<std::string> *specialisedOn = nullptr) const;

@@ -4,6 +4,7 @@
 #include "lib/tune/Tuner.h"
 
 #include "lib/support/Error.h"
+#include "lib/support/Interrupt.h"
 #include "lib/tune/Heater.h"
 #include "lib/tune/Problem.h"
 #include "lib/tune/Race.h"
@@ -85,7 +86,7 @@ public:
         ++summary.known;
       else
         unknown.push_back(problem);
-    if (!unknown.empty())
+    if (!unknown.empty() && hasTime())
       GRAPHC_TRY(tuneAll(unknown));
     summary.skipped = unknown.size() - summary.tuned;
     summary.seconds = seconds();
@@ -108,7 +109,8 @@ private:
   }
 
   bool hasTime() const {
-    return tuner.spentSeconds + seconds() < options.budgetSeconds;
+    return tuner.spentSeconds + seconds() < options.budgetSeconds &&
+           !interrupt.isRequested();
   }
 
   /// A file can hold any config, so only a candidate is believed.
@@ -168,6 +170,8 @@ private:
         tasks.emplace_back(index, rank);
     }
     parallelForEach(context, tasks, [&](std::pair<size_t, size_t> task) {
+      if (interrupt.isRequested())
+        return;
       auto [index, rank] = task;
       runtime::ModuleRef &result = modules[index][rank];
       result = compileAlone(batch[index].fusion(),
@@ -190,14 +194,15 @@ private:
     // are generated.
     std::vector<std::optional<Result<Rig>>> rigs(batch.size());
     parallelFor(context, 0, batch.size(), [&](size_t i) {
-      if (modules[i].front())
+      if (modules[i].front() && !interrupt.isRequested())
         rigs[i] = Rig::create(*tuner.device, modules[i]);
       size_t done = compiledCount += modules[i].size();
       if (options.progress)
         options.progress(done, candidateCount);
     });
     for (auto [problem, rig] : llvm::zip_equal(batch, rigs)) {
-      if (!rig)
+      // After an interrupt, a rig may lack some of its candidates.
+      if (!rig || interrupt.isRequested())
         continue;
       GRAPHC_TRY(rig->status());
       GRAPHC_TRY(decide(problem, **rig));
@@ -230,6 +235,7 @@ private:
   MLIRContext *context;
   Target target;
   Clock::time_point start = Clock::now();
+  Interrupt interrupt = Interrupt::ofThisThread();
   SymbolValues extents;
   std::optional<Heater> heater;
   size_t candidateCount = 0;

@@ -3,6 +3,7 @@
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
 #include "lib/emit/Kernel.h"
+#include "lib/support/Interrupt.h"
 #include "passes/codegen/Passes.h"
 
 #include "mlir/IR/Threading.h"
@@ -116,8 +117,11 @@ struct GenerateKernelsPass
         return signalPassFailure();
 
     std::vector<OwningOpRef<kernel::FuncOp>> kernels(distinct.size());
+    Interrupt interrupt = Interrupt::ofThisThread();
     if (failed(failableParallelForEachN(
             &getContext(), 0, distinct.size(), [&](size_t i) {
+              if (interrupt.isRequested())
+                return failure();
               kernels[i] = emit::generateKernel(
                   distinct[i], nameFor(distinct[i], i), target);
               return success(bool(kernels[i]));

@@ -54,6 +54,7 @@ Result<Commands> Commands::create(const ContextRef &context) {
 }
 
 Status Commands::begin() {
+  GRAPHC_TRY(checkNotForked());
   const VolkDeviceTable &api = context->api;
   VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
   VkResult result = api.vkResetCommandPool(context->device, pool.get(), 0);
@@ -63,6 +64,7 @@ Status Commands::begin() {
 }
 
 Status Commands::submit(std::span<const VkCommandBuffer> batch) {
+  GRAPHC_TRY(checkNotForked());
   VkFence signal = fence.get();
   GRAPHC_TRY(check(context->api.vkResetFences(context->device, 1, &signal),
                    "submit work"));
@@ -70,8 +72,8 @@ Status Commands::submit(std::span<const VkCommandBuffer> batch) {
 }
 
 bool Commands::isFinished() const {
-  return context->api.vkGetFenceStatus(context->device, fence.get()) !=
-         VK_NOT_READY;
+  return isForked() || context->api.vkGetFenceStatus(
+                           context->device, fence.get()) != VK_NOT_READY;
 }
 
 Status Commands::run() {

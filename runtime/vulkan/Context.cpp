@@ -28,12 +28,13 @@ Context::Context(PhysicalDevice physicalDevice, VkDevice device,
       queue(queue) {}
 
 Context::~Context() {
-  if (ownsDevice)
+  if (ownsDevice && !isForked())
     api.vkDestroyDevice(device, nullptr);
 }
 
 Status Context::submit(std::span<const VkCommandBuffer> commands,
                        VkFence fence) {
+  GRAPHC_TRY(checkNotForked());
   VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                     .commandBufferCount = uint32_t(commands.size()),
                     .pCommandBuffers = commands.data()};
@@ -44,6 +45,7 @@ Status Context::submit(std::span<const VkCommandBuffer> commands,
 
 Status Context::wait(VkFence fence) {
   using Clock = std::chrono::steady_clock;
+  GRAPHC_TRY(checkNotForked());
   count(&Counters::waits);
   VkResult result = VK_NOT_READY;
   // Polling a software device would take a processor away from it.

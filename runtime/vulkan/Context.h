@@ -1,6 +1,7 @@
 // A logical device with its queue: graphc's own, or a host application's.
 #pragma once
 
+#include "runtime/Fork.h"
 #include "runtime/vulkan/PhysicalDevice.h"
 
 #include <atomic>
@@ -61,7 +62,7 @@ public:
     return *this;
   }
   ~Owned() {
-    if (handle)
+    if (handle && !isForked())
       destroy(device, handle, nullptr);
   }
 

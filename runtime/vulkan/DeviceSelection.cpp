@@ -1,4 +1,5 @@
 // Lists the devices, and finds the one that a user means.
+#include "runtime/Fork.h"
 #include "runtime/vulkan/PhysicalDevice.h"
 
 #include <algorithm>
@@ -38,6 +39,7 @@ auto rank(const DeviceInfo &device) {
 namespace vulkan {
 
 Result<std::vector<PhysicalDevice>> PhysicalDevice::list() {
+  GRAPHC_TRY(checkNotForked());
   GRAPHC_TRY_VALUE(instance, Instance::shared());
   std::vector<PhysicalDevice> devices;
   for (VkPhysicalDevice handle :

@@ -17,7 +17,8 @@ void Launches::fillTable(std::byte *destination,
 
 Result<std::unique_ptr<Executable>>
 Executable::create(const ContextRef &context, ModuleRef module,
-                   const ProgramOptions &options, const Uploader &uploader) {
+                   const ProgramOptions &options, const Uploader &uploader,
+                   WeightIndex *shared) {
   GRAPHC_TRY_VALUE(plan, module->choosePlan(context->physical.info.target));
   std::unique_ptr<Executable> result(new Executable);
   result->context = context;
@@ -27,19 +28,25 @@ Executable::create(const ContextRef &context, ModuleRef module,
 
   // The weights travel while the driver compiles.
   Status allocated;
-  std::thread allocator([&] { allocated = result->allocate(uploader); });
+  std::thread allocator(
+      [&] { allocated = result->allocate(uploader, shared); });
   Result<Pipelines> pipelines =
       createPipelines(*context, plan->kernels, options);
   allocator.join();
   GRAPHC_TRY(allocated);
   GRAPHC_TRY(pipelines.status());
   result->pipelines = std::move(*pipelines);
+  if (shared) {
+    size_t index = plan - result->source->contents().plans.data();
+    result->source = result->source->withoutWeights();
+    result->chosen = &result->source->contents().plans[index];
+  }
   return result;
 }
 
-Status Executable::allocate(const Uploader &uploader) {
+Status Executable::allocate(const Uploader &uploader, WeightIndex *shared) {
   GRAPHC_TRY_VALUE(uploaded,
-                   uploadWeights(context, *source, *chosen, uploader));
+                   uploadWeights(context, *source, *chosen, uploader, shared));
   weights = std::move(uploaded);
 
   for (const Dispatch &dispatch : chosen->dispatches) {

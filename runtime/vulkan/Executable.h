@@ -47,7 +47,8 @@ public:
   /// This is the only step that allocates, compiles, submits or waits.
   static Result<std::unique_ptr<Executable>>
   create(const ContextRef &context, ModuleRef module,
-         const ProgramOptions &options, const Uploader &uploader = {});
+         const ProgramOptions &options, const Uploader &uploader = {},
+         WeightIndex *shared = nullptr);
 
   const Module &module() const { return *source; }
   const Plan &plan() const { return *chosen; }
@@ -77,7 +78,7 @@ public:
 
 private:
   Executable() = default;
-  Status allocate(const Uploader &uploader);
+  Status allocate(const Uploader &uploader, WeightIndex *shared);
   Status evaluateGrid(const Dispatch &dispatch, const SymbolBindings &symbols,
                       std::array<uint32_t, 3> &grid) const;
   /// Appends `parameters` to `bytes`.

@@ -1,6 +1,7 @@
 #include "runtime/vulkan/Instance.h"
 
 #include "runtime/Device.h"
+#include "runtime/Fork.h"
 
 #include <atomic>
 #include <cstdio>
@@ -100,6 +101,7 @@ Result<VkInstance> createHandle(bool validate) {
 }
 
 Result<Instance> createInstance() {
+  watchForFork();
   if (volkInitialize() != VK_SUCCESS)
     return fail(Code::Unsupported,
                 "the Vulkan loader (libvulkan.so.1) was not found",

@@ -369,7 +369,8 @@ Stream::~Stream() { (void)state->finish(); }
 
 const Device &Stream::device() const { return state->device; }
 
-Result<LoadedModuleRef> Stream::load(const ModuleRef &module) {
+Result<LoadedModuleRef> Stream::load(const ModuleRef &module,
+                                     WeightIndex *shared) {
   // Small weights wait for the next submit, so that loading waits for nothing.
   auto uploader = [&](std::span<const Piece> pieces, const BufferRef &buffer) {
     if (buffer->size() > kMaxStagingBytes)
@@ -381,7 +382,7 @@ Result<LoadedModuleRef> Stream::load(const ModuleRef &module) {
   };
   auto create = [&] {
     return Executable::create(state->context, module, {.framesInFlight = 0},
-                              uploader);
+                              uploader, shared);
   };
   GRAPHC_TRY_VALUE(executable, state->withRetry(create));
   return std::make_shared<LoadedModule>(LoadedModule{std::move(executable)});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/Module.h"
+#include "runtime/WeightIndex.h"
 #include "runtime/vulkan/Transfer.h"
 
 namespace graphc::runtime::vulkan {
@@ -17,8 +18,10 @@ using Uploader =
     std::function<Status(std::span<const Piece>, const BufferRef &)>;
 
 /// Uses as many allocations as the device's limit calls for. Without an
-/// `uploader`, it returns when the device has the data.
+/// `uploader`, it returns when the device has the data. It skips the weights
+/// that are in `shared`, if given, and adds the others to it.
 Result<Weights> uploadWeights(const ContextRef &context, const Module &module,
-                              const Plan &plan, const Uploader &uploader);
+                              const Plan &plan, const Uploader &uploader,
+                              WeightIndex *shared);
 
 } // namespace graphc::runtime::vulkan

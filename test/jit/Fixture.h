@@ -22,6 +22,7 @@ protected:
   }
   void TearDown() override {
     gc::setValidation(false);
+    gc::setTuning(false);
     std::filesystem::remove_all(folder);
   }
 
