@@ -1,4 +1,5 @@
 // Attention, and the other operators of sequence models' blocks.
+#include "lib/onnx/Heads.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Window.h"
 
@@ -6,15 +7,6 @@
 
 namespace graphc::onnx {
 namespace {
-
-/// [B, T, H * D] as [B, H, T, D].
-Tensor splitHeads(const Tensor &x, int64_t heads) {
-  return moveAxis(splitAxis(x, 2, {heads, floorDiv(x.dim(2), heads)}), 2, 1);
-}
-
-Tensor mergeHeads(const Tensor &x) {
-  return mergeAxes(moveAxis(x, 1, 2), 2, 4);
-}
 
 /// An input as [B, H, T, D]; if it is packed, the attribute `heads` gives H.
 Tensor headsOf(Node &node, size_t index, const char *heads) {

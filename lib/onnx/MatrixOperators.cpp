@@ -28,11 +28,13 @@ Tensor gemm(Node &node) {
 }
 
 Tensor fusedMatMul(Node &node) {
-  if (node.intAttr("transBatchA", 0) || node.intAttr("transBatchB", 0))
-    refuse("transBatchA and transBatchB are not supported");
-  Tensor a = operand(node, node.input(0), "transA");
-  return scaledBy(node, "alpha",
-                  matmul(a, operand(node, node.input(1), "transB")));
+  auto batched = [&](size_t index, const char *flag) {
+    Tensor x = node.input(index);
+    return node.intAttr(flag, 0) ? moveAxis(x, 0, -2) : x;
+  };
+  Tensor a = operand(node, batched(0, "transBatchA"), "transA");
+  Tensor b = operand(node, batched(1, "transBatchB"), "transB");
+  return scaledBy(node, "alpha", matmul(a, b));
 }
 
 } // namespace
@@ -43,8 +45,7 @@ Operators matrixOperators() {
        [](Node &node) {
          return einsum(node.stringAttr("equation"), node.allInputs());
        }},
-      {"com.microsoft.FusedMatMul", fusedMatMul,
-       "No `transBatchA` or `transBatchB`"},
+      {"com.microsoft.FusedMatMul", fusedMatMul},
       {"Gemm", gemm},
       {"MatMul",
        [](Node &node) { return matmul(node.input(0), node.input(1)); }},

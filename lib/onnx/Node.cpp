@@ -1,6 +1,8 @@
 #include "lib/onnx/Node.h"
 
 #include "lib/onnx/Importer.h"
+#include "lib/onnx/Operators.h"
+#include "lib/onnx/Quantization.h"
 
 namespace graphc::onnx {
 
@@ -29,6 +31,23 @@ Tensor Node::input(size_t index) const {
   if (!tensor)
     refuse("input {} is required, but is missing", index);
   return tensor;
+}
+
+Tensor Node::packedInput(size_t index) const {
+  if (index >= inputCount())
+    return {};
+  const std::string &name = proto.inputs[index];
+  const TensorProto *weight = nullptr;
+  for (Scope *at = &scope; at && !weight && !at->values.contains(name);
+       at = at->parent)
+    weight = at->initializers.lookup(name);
+  auto packed = weight ? importer.loader.loadPacked(*weight) : std::nullopt;
+  if (!packed)
+    return {};
+  Dims shape = toDims(packed->shape);
+  return reshape(unpackFields(constant(builder, packed->bytes), packed->bits,
+                              product(shape)),
+                 shape);
 }
 
 Tensor Node::inputOfRank(size_t index, int64_t least, int64_t most) const {
@@ -231,6 +250,23 @@ std::vector<Tensor> Node::inlineGraph(const char *name,
   for (auto [info, argument] : llvm::zip(graph.inputs, arguments))
     inner.values[info.name] = argument;
   return importer.importGraph(graph, inner);
+}
+
+std::vector<Tensor> Node::apply(const char *type, ArrayRef<Tensor> inputs,
+                                ArrayRef<AttributeProto> attributes,
+                                size_t outputs) {
+  NodeProto standard{.name = proto.name,
+                     .type = type,
+                     .outputs = std::vector<std::string>(outputs, "output"),
+                     .attributes = attributes.vec()};
+  Scope inner = Scope::ofSubgraph(scope);
+  for (auto [index, input] : llvm::enumerate(inputs)) {
+    standard.inputs.push_back(text("operand {} of {}", index, type));
+    inner.values[standard.inputs.back()] = input;
+  }
+  Node node(importer, inner, standard);
+  node.setOutput(0, findOperator(standard)->translate(node));
+  return node.results;
 }
 
 void Node::setOutput(size_t index, const Tensor &value) {

@@ -24,6 +24,9 @@ public:
   bool hasInput(size_t index) const { return bool(optionalInput(index)); }
   Tensor optionalInput(size_t index) const;
   Tensor input(size_t index) const;
+  /// A weight of 2- or 4-bit integers, as i8 or u8; absent for any other input.
+  /// The other accessors refuse one, since its type would be lost.
+  Tensor packedInput(size_t index) const;
   /// An input with `least` to `most` axes.
   Tensor inputOfRank(size_t index, int64_t least, int64_t most) const;
   Tensor inputOfRank(size_t index, int64_t rank) const {
@@ -72,6 +75,11 @@ public:
 
   /// Imports the graph in an attribute, and gives its outputs.
   std::vector<Tensor> inlineGraph(const char *name, ArrayRef<Tensor> arguments);
+
+  /// The first `outputs` outputs of the standard operator `type`.
+  std::vector<Tensor> apply(const char *type, ArrayRef<Tensor> inputs,
+                            ArrayRef<AttributeProto> attributes,
+                            size_t outputs = 1);
 
   size_t outputCount() const { return proto.outputs.size(); }
   bool wantsOutput(size_t index) const {

@@ -15,13 +15,16 @@ using Table = std::map<std::string, Operator>;
 const Table &table() {
   static const Table all = [] {
     Table rows;
-    for (auto family :
-         {activationOperators, attentionOperators, controlOperators,
-          convolutionOperators, elementwiseOperators, generatorOperators,
-          indexingOperators, matrixOperators, normalizationOperators,
-          poolOperators, quantizationOperators, recurrentOperators,
-          reductionOperators, resizeOperators, samplingOperators,
-          shapeOperators, signalOperators, sliceOperators})
+    for (auto family : {activationOperators,       attentionOperators,
+                        contribAttentionOperators, contribLayerOperators,
+                        controlOperators,          convolutionOperators,
+                        elementwiseOperators,      generatorOperators,
+                        indexingOperators,         matrixOperators,
+                        normalizationOperators,    poolOperators,
+                        quantizationOperators,     recurrentOperators,
+                        reductionOperators,        resizeOperators,
+                        samplingOperators,         shapeOperators,
+                        signalOperators,           sliceOperators})
       for (const Operator &row : family())
         rows.emplace(row.name, row);
     return rows;
@@ -95,7 +98,8 @@ model's folder.
 ## Types and shapes
 
 - Tensors are bool, signed and unsigned integers of 8 to 64 bits, f16, bf16, f32 or f64. Strings, complex numbers, the
-  2-, 4- and 8-bit packed or float formats, sequences, maps and optionals are refused.
+  2-, 4- and 8-bit packed or float formats, sequences, maps and optionals are refused. Weights of 2- and 4-bit
+  integers may feed the operators that [dequantise](quantisation.md) them.
 - An input that *decides a shape* (a target shape, axes, pads, scales) may be a constant or any arithmetic on shapes,
   with symbolic extents. If it is an input of the model, `graphc run` compiles for its value and `graphc compile`
   refuses it by name.

@@ -18,6 +18,8 @@ using Operators = std::vector<Operator>;
 
 Operators activationOperators();
 Operators attentionOperators();
+Operators contribAttentionOperators();
+Operators contribLayerOperators();
 Operators controlOperators();
 Operators convolutionOperators();
 Operators elementwiseOperators();

@@ -1,52 +1,21 @@
-// Quantisation to 8- and 16-bit integers, and products of quantised tensors.
+// Quantisation to integers and back, and products of quantised tensors.
+#include "lib/onnx/Contrib.h"
 #include "lib/onnx/Operators.h"
+#include "lib/onnx/Quantization.h"
 #include "lib/onnx/Window.h"
 
 namespace graphc::onnx {
 namespace {
 
-bool isSingle(const Tensor &parameter) {
-  return product(parameter.shape()) == Dim(1);
-}
-
-/// A scale or zero point for the tensor or each position along `axis`.
-Tensor alongAxis(const Tensor &parameter, const Tensor &x, int64_t axis) {
-  if (isSingle(parameter))
-    return asScalar(parameter);
-  return withTrailingAxes(
-      withShape(parameter, {x.dim(axis)}, "a scale or zero point"),
-      x.rank() - 1 - x.axis(axis));
-}
-
-/// Repeats each element along `axis` for its block, up to `extent` in all.
-Tensor repeatBlocks(const Tensor &blocks, int64_t axis, int64_t size,
-                    const Dim &extent) {
-  Tensor single = unsqueeze(blocks, {axis + 1});
-  Dims shape = single.shape();
-  shape[axis + 1] = size;
-  return slice(mergeAxes(broadcastTo(single, shape), axis, axis + 2), axis, 0,
-               extent);
-}
+bool hasBlocks(const Node &node) { return node.intAttr("block_size", 0) != 0; }
 
 /// The scale or zero point in input `index`, shaped to broadcast over input 0.
 Tensor parameterOf(Node &node, size_t index, DType dtype) {
   Tensor x = node.input(0), parameter = cast(node.input(index), dtype);
   int64_t axis = node.intAttr("axis", 1);
-  if (node.intAttr("block_size", 0) == 0 || isSingle(parameter))
-    return alongAxis(parameter, x, axis);
-  axis = x.axis(axis);
-  int64_t size = node.countAttr("block_size");
-  Dims blocks = x.shape();
-  blocks[axis] = ceilDiv(blocks[axis], size);
-  return repeatBlocks(withShape(parameter, blocks, "a scale or zero point"),
-                      axis, size, x.dim(axis));
-}
-
-/// Rounds halves to even, and saturates.
-Tensor roundTo(DType dtype, const Tensor &x, const Operand &zeroPoint) {
-  if (!isInteger(dtype))
-    refuse("cannot quantise to {}", toString(dtype));
-  return cast(unary(UnaryKind::Round, x) + zeroPoint, dtype);
+  return hasBlocks(node)
+             ? repeatBlocks(parameter, x, axis, node.countAttr("block_size"))
+             : alongAxis(parameter, x, axis);
 }
 
 Tensor quantizeLinear(Node &node) {
@@ -63,11 +32,19 @@ Tensor quantizeLinear(Node &node) {
 }
 
 Tensor dequantizeLinear(Node &node) {
-  Tensor x = cast(node.input(0), DType::F32);
-  if (node.hasInput(2))
-    x = x - parameterOf(node, 2, DType::F32);
-  return cast(x * parameterOf(node, 1, DType::F32),
-              node.typeAttr("output_dtype", node.input(1).dtype()));
+  Tensor x = node.packedInput(0), zero = integerInput(node, 2);
+  x = x ? x : node.input(0);
+  Tensor scale = node.input(1);
+  DType dtype = node.typeAttr("output_dtype", scale.dtype());
+  if (dtype != scale.dtype())
+    scale = cast(scale, DType::F32);
+  int64_t axis = node.intAttr("axis", 1);
+  if (hasBlocks(node))
+    return cast(
+        dequantizeBlocks(x, scale, zero, axis, node.countAttr("block_size")),
+        dtype);
+  zero = alongAxis(zero, x, axis);
+  return cast(dequantize(x, alongAxis(scale, x, axis), zero), dtype);
 }
 
 Tensor dynamicQuantizeLinear(Node &node) {
@@ -82,29 +59,17 @@ Tensor dynamicQuantizeLinear(Node &node) {
   return roundTo(DType::U8, x / scale, cast(zeroPoint, x.dtype()));
 }
 
-/// A parameter of a matrix, for all of it or each position along `axis`.
-Tensor matrixParameter(const Tensor &parameter, const Tensor &matrix,
-                       int64_t axis) {
-  return parameter.rank() > 1 ? parameter : alongAxis(parameter, matrix, axis);
+/// The sums of a product of two inputs, each named with its zero point.
+Tensor integerProduct(Node &node, size_t a, size_t aZero, size_t b,
+                      size_t bZero) {
+  Tensor left = centred(node.input(a), node.optionalInput(aZero), -2);
+  return matmul(left, centred(node.input(b), node.optionalInput(bZero), -1));
 }
 
-/// An operand as i32, less its zero point, which lies along `axis`.
-Tensor centred(Node &node, size_t index, size_t zeroPoint, int64_t axis) {
-  Tensor x = cast(node.input(index), DType::I32);
-  if (!node.hasInput(zeroPoint))
-    return x;
-  return x - matrixParameter(cast(node.input(zeroPoint), DType::I32), x, axis);
-}
-
-Tensor matMulInteger(Node &node) {
-  Tensor a = centred(node, 0, 2, -2);
-  return matmul(a, centred(node, 1, 3, -1));
-}
-
-Tensor convInteger(Node &node) {
-  node.imageInput(0);
-  Tensor x = centred(node, 0, 2, 1);
-  return convolve(node, x, centred(node, 1, 3, 0));
+Tensor integerConvolution(Node &node, size_t xZero, size_t w, size_t wZero) {
+  Tensor x = centred(node.imageInput(0), node.optionalInput(xZero), 1);
+  return convolve(node, x,
+                  centred(node.input(w), node.optionalInput(wZero), 0));
 }
 
 /// Takes the sums of a QLinear operator to its output's scale and zero point.
@@ -121,74 +86,95 @@ Tensor requantize(Node &node, const Tensor &sums, int64_t inputAxis,
 }
 
 Tensor qLinearMatMul(Node &node) {
-  Tensor a = centred(node, 0, 2, -2);
-  return requantize(node, matmul(a, centred(node, 3, 5, -1)), -2, -1);
+  return requantize(node, integerProduct(node, 0, 2, 3, 5), -2, -1);
 }
 
 Tensor qLinearConv(Node &node) {
-  node.imageInput(0);
-  Tensor x = centred(node, 0, 2, 1);
-  Tensor sums = convolve(node, x, centred(node, 3, 5, 0));
+  Tensor sums = integerConvolution(node, 2, 3, 5);
   if (node.hasInput(8))
     sums = sums + perChannel(node.input(8), sums, "the bias");
   return requantize(node, sums, 1, 1);
 }
 
-/// The first `count` fields of `bits` in each of `rows`, low bits first, as
-/// f32.
-Tensor unpack(const Tensor &bytes, int64_t bits, int64_t rows,
-              const Dim &count) {
-  if (bytes.dtype() != DType::U8)
-    refuse("packed values must be u8, but are {}", toString(bytes.dtype()));
-  Dim width = ceilDiv(count * bits, 8);
-  Tensor fields = binary(BinaryKind::ShiftRight,
-                         cast(reshape(bytes, {rows, width, 1}), DType::I32),
-                         iota(bytes.builder(), 8 / bits) * bits);
-  fields = binary(BinaryKind::And, fields, (1 << bits) - 1);
-  return cast(slice(mergeAxes(fields, 1, 3), 1, 0, count), DType::F32);
+int64_t bitsOf(const Node &node) {
+  int64_t bits = node.intAttr("bits", 4);
+  if (bits != 2 && bits != 4 && bits != 8)
+    refuse("bits is {}, but must be 2, 4 or 8", bits);
+  return bits;
+}
+
+/// The middle of the unsigned range, which stands in for absent zero points.
+Tensor middleOf(const Node &node, int64_t bits) {
+  return scalar(node.builder, 1 << (bits - 1), DType::U8);
 }
 
 Tensor matMulNBits(Node &node) {
-  int64_t k = node.countAttr("K"), n = node.countAttr("N"),
-          bits = node.intAttr("bits", 4);
+  refuseOtherAttributes(node,
+                        {"K", "N", "bits", "block_size", "accuracy_level"});
+  refuseInputs(node, {{4, "g_idx"}});
+  int64_t k = node.countAttr("K"), n = node.countAttr("N"), bits = bitsOf(node);
   int64_t size = node.countAttr("block_size");
-  if (bits != 2 && bits != 4 && bits != 8)
-    refuse("bits is {}, but must be 2, 4 or 8", bits);
-  if (node.hasInput(4))
-    refuse("g_idx is not supported");
   Dim blocks = ceilDiv(k, size);
-  Tensor weights =
-      reshape(unpack(node.input(1), bits, n, blocks * size), {n, blocks, size});
-  auto perBlock = [&](const Tensor &x) {
-    return reshape(cast(x, DType::F32), {n, blocks, 1});
+  auto unpackRows = [&](const Tensor &bytes, const Dim &count) {
+    if (bytes.dtype() != DType::U8)
+      refuse("packed values must be u8, but are {}", toString(bytes.dtype()));
+    return unpackFields(reshape(bytes, {n, ceilDiv(count * bits, 8)}), bits,
+                        count);
   };
-  if (Tensor zero = node.optionalInput(3))
-    weights =
-        weights -
-        perBlock(isFloat(zero.dtype()) ? zero : unpack(zero, bits, n, blocks));
-  else
-    weights = weights - (1 << (bits - 1));
-  weights = slice(mergeAxes(weights * perBlock(node.input(2)), 1, 3), 1, 0, k);
+  Tensor zero = node.optionalInput(3);
+  zero = !zero                   ? middleOf(node, bits)
+         : isFloat(zero.dtype()) ? reshape(zero, {n, blocks})
+                                 : unpackRows(zero, blocks);
+  Tensor fields = slice(unpackRows(node.input(1), blocks * size), 1, 0, k);
+  Tensor weights = dequantizeBlocks(fields, reshape(node.input(2), {n, blocks}),
+                                    zero, 1, size);
   Tensor x = node.input(0);
   Tensor y = matmul(x, transpose(cast(weights, x.dtype()), {1, 0}));
   return node.hasInput(5) ? y + node.input(5) : y;
 }
 
+Tensor gatherBlockQuantized(Node &node) {
+  refuseOtherAttributes(node,
+                        {"bits", "block_size", "gather_axis", "quantize_axis"});
+  Tensor table = node.packedInput(0), zero = integerInput(node, 3);
+  Tensor scale = node.inputOfRank(2, 1, INT64_MAX);
+  if (!table) {
+    int64_t bits = bitsOf(node);
+    table = node.inputOfRank(0, scale.rank());
+    table = unpackFields(table, bits, table.dim(-1) * (8 / bits));
+    zero = zero ? unpackFields(node.inputOfRank(3, scale.rank()), bits,
+                               scale.dim(-1))
+                : middleOf(node, bits);
+  }
+  table = dequantizeBlocks(table, scale, zero, node.intAttr("quantize_axis", 1),
+                           node.countAttr("block_size", 128));
+  int64_t axis = table.axis(node.intAttr("gather_axis", 0));
+  Tensor indices = node.input(1), rows = gather(table, indices, axis);
+  Tensor extent = numberLike(indices, table.dim(axis));
+  Tensor inside = (indices >= -extent) & (indices < extent);
+  return where(withTrailingAxes(inside, table.rank() - 1 - axis), rows, 0);
+}
+
 } // namespace
 
 Operators quantizationOperators() {
-  const char *types = "Integers of 8 bits and more";
-  const char *wide = "Computed in i32";
+  const char *narrow = "Integers; under 8 bits only as weights";
+  const char *wide = "Integers of 8 bits and more";
   return {
-      {"ConvInteger", convInteger, wide},
-      {"DequantizeLinear", dequantizeLinear, types},
+      {"ConvInteger",
+       [](Node &node) { return integerConvolution(node, 2, 1, 3); }},
+      {"DequantizeLinear", dequantizeLinear, narrow},
       {"DynamicQuantizeLinear", dynamicQuantizeLinear},
-      {"MatMulInteger", matMulInteger, wide},
-      {"QLinearConv", qLinearConv, wide},
-      {"QLinearMatMul", qLinearMatMul, wide},
-      {"QuantizeLinear", quantizeLinear, types},
+      {"MatMulInteger",
+       [](Node &node) { return integerProduct(node, 0, 2, 1, 3); }},
+      {"QLinearConv", qLinearConv},
+      {"QLinearMatMul", qLinearMatMul},
+      {"QuantizeLinear", quantizeLinear, wide},
+      {"com.microsoft.DequantizeLinear", dequantizeLinear, narrow},
+      {"com.microsoft.GatherBlockQuantized", gatherBlockQuantized, "Integers"},
       {"com.microsoft.MatMulNBits", matMulNBits,
-       "The weights are unpacked to floats; no `g_idx`"},
+       "No `g_idx` or prepacked weights; `accuracy_level` is ignored"},
+      {"com.microsoft.QuantizeLinear", quantizeLinear, wide},
   };
 }
 

@@ -47,6 +47,10 @@ HostTensor wrapBytes(DType dtype, llvm::ArrayRef<int64_t> shape,
   return copy;
 }
 
+std::string subjectOf(const TensorProto &proto) {
+  return proto.name.empty() ? "the tensor" : text("tensor \"{}\"", proto.name);
+}
+
 bool isInside(StringRef file, StringRef folder) {
   while (!file.empty() && file != folder)
     file = path::parent_path(file);
@@ -96,7 +100,8 @@ void checkSize(llvm::ArrayRef<int64_t> shape, const std::string &subject) {
 }
 
 struct TensorLoader::Fields {
-  Fields(StringRef bytes, const std::string &subject) {
+  /// With `asBytes`, a tensor of packed integers is described as its bytes.
+  Fields(StringRef bytes, const std::string &subject, bool asBytes = false) {
     int64_t dataType = 0;
     forEachField(bytes, [&](Field &field) {
       switch (field.number()) {
@@ -130,8 +135,20 @@ struct TensorLoader::Fields {
         break;
       }
     });
-    dtype = toDType(dataType, subject);
-    count = countElements(shape, subject);
+    static const std::map<int64_t, std::pair<DType, int64_t>> packedTypes = {
+        {21, {DType::U8, 4}},
+        {22, {DType::I8, 4}},
+        {25, {DType::U8, 2}},
+        {26, {DType::I8, 2}}};
+    auto packed = asBytes ? packedTypes.find(dataType) : packedTypes.end();
+    if (packed == packedTypes.end()) {
+      dtype = toDType(dataType, subject);
+      count = countElements(shape, subject);
+      return;
+    }
+    std::tie(dtype, packedBits) = packed->second;
+    count = (countElements(shape, subject) * packedBits + 7) / 8;
+    packedShape = std::exchange(shape, {count});
   }
 
   void readExternalEntry(StringRef bytes) {
@@ -163,6 +180,8 @@ struct TensorLoader::Fields {
   DType dtype;
   std::vector<int64_t> shape;
   int64_t count;
+  int64_t packedBits = 0;
+  std::vector<int64_t> packedShape;
   std::optional<StringRef> raw;
   std::vector<float> floats;
   std::vector<double> doubles;
@@ -172,15 +191,24 @@ struct TensorLoader::Fields {
 };
 
 HostTensor TensorLoader::load(const TensorProto &proto) {
-  std::string subject =
-      proto.name.empty() ? "the tensor" : text("tensor \"{}\"", proto.name);
+  std::string subject = subjectOf(proto);
   return proto.isSparse ? loadSparse(proto.bytes, subject)
-                        : loadDense(proto.bytes, subject);
+                        : loadDense(Fields(proto.bytes, subject), subject);
 }
 
-HostTensor TensorLoader::loadDense(StringRef bytes,
+std::optional<PackedTensor> TensorLoader::loadPacked(const TensorProto &proto) {
+  if (proto.isSparse)
+    return std::nullopt;
+  std::string subject = subjectOf(proto);
+  Fields fields(proto.bytes, subject, /*asBytes=*/true);
+  if (!fields.packedBits)
+    return std::nullopt;
+  return PackedTensor{loadDense(fields, subject), fields.packedBits,
+                      fields.packedShape};
+}
+
+HostTensor TensorLoader::loadDense(const Fields &fields,
                                    const std::string &subject) {
-  Fields fields(bytes, subject);
   DType dtype = fields.dtype;
   if (fields.isExternal)
     return loadExternal(fields, subject);
@@ -214,7 +242,7 @@ HostTensor TensorLoader::loadSparse(StringRef bytes,
   forEachField(bytes, [&](Field &field) {
     if (field.number() <= 2)
       (field.number() == 1 ? values : indices) =
-          loadDense(field.bytes(), subject);
+          loadDense(Fields(field.bytes(), subject), subject);
     else if (field.number() == 3)
       field.appendIntegers(shape);
   });

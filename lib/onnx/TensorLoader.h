@@ -14,6 +14,13 @@ DType toDType(int64_t dataType, const std::string &subject);
 /// Refuses a shape that no device could hold. Negative extents are ignored.
 void checkSize(llvm::ArrayRef<int64_t> shape, const std::string &subject);
 
+/// Integers of under 8 bits, as a vector of i8 or u8 with the low bits first.
+struct PackedTensor {
+  HostTensor bytes;
+  int64_t bits;
+  std::vector<int64_t> shape;
+};
+
 class TensorLoader {
 public:
   /// `owner` keeps the protos' bytes alive; without one, elements are copied.
@@ -23,11 +30,13 @@ public:
       : owner(std::move(owner)), folder(std::move(folder)) {}
 
   HostTensor load(const TensorProto &proto);
+  /// Nothing for a tensor of any other type.
+  std::optional<PackedTensor> loadPacked(const TensorProto &proto);
 
 private:
   struct Fields;
 
-  HostTensor loadDense(llvm::StringRef bytes, const std::string &subject);
+  HostTensor loadDense(const Fields &fields, const std::string &subject);
   HostTensor loadSparse(llvm::StringRef bytes, const std::string &subject);
   HostTensor loadExternal(const Fields &fields, const std::string &subject);
   std::shared_ptr<llvm::MemoryBuffer> mapFile(const std::string &location,
