@@ -8,9 +8,10 @@
 namespace graphc {
 
 /// The forms that a program takes, as for `graphc compile --emit`.
-enum class Stage : std::uint8_t { Graph, Optimized, Kernel, Schedule };
+enum class Stage : std::uint8_t { Graph, Optimized, Kernel, Schedule, Dot };
 
-/// The MLIR text of the programs that reading `tensors` now would run.
+/// The MLIR text of the programs that reading `tensors` now would run, or for
+/// `Dot` a Graphviz picture of each one's kernels.
 GRAPHC_EXPORT std::string explain(const std::vector<Tensor> &tensors,
                                   Stage stage = Stage::Graph);
 

@@ -1,5 +1,6 @@
 #include "lib/jit/Program.h"
 
+#include "lib/compiler/Picture.h"
 #include "lib/jit/DeviceState.h"
 #include "lib/jit/Overwrites.h"
 #include "lib/jit/Validation.h"
@@ -207,6 +208,8 @@ std::string printAt(Stage stage, const compiler::Ir &source,
     return source.print();
   compiler::Ir fused =
       unwrap(source.lower(Phase::Optimized, device.target(), options));
+  if (stage == Stage::Dot)
+    return compiler::drawFusions(fused);
   applyTuning(device, fused, nullptr);
   return unwrap(fused.lower(Phase(stage), device.target(), options)).print();
 }
