@@ -19,6 +19,8 @@ namespace {
 /// Bounds the size of a kernel, and the depth to which emitters recurse.
 constexpr size_t kMaxGroupSize = 96;
 constexpr int64_t kNoGroup = -1;
+/// Between the first stages of two split reductions lies a second stage.
+constexpr int64_t kSiblingReach = 1;
 
 /// Where a thread's elements lie in an absorbed value.
 struct Place {
@@ -76,9 +78,10 @@ void Absorber::visit(Operation *op, bool merge) {
     // A reduction may also join a sibling that it does not depend on.
     int64_t host =
         emit::reducedAxes(op) ? int64_t(plan.groups.size()) - 1 : last;
+    int64_t earliest = std::max({last, host - kSiblingReach, int64_t{0}});
     std::optional<Place> place;
-    if (merge && host != kNoGroup)
-      place = placeIn(host, op);
+    while (merge && host >= earliest && !(place = placeIn(host, op)))
+      --host;
     if (!place && emit::isAnchor(op)) {
       host = int64_t(plan.open(op));
       place = {genericIndex(shapeOf(op->getResult(0))),

@@ -8,6 +8,7 @@ void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
   pm.addNestedPass<mlir::func::FuncOp>(createSplitScansPass());
   pm.addNestedPass<mlir::func::FuncOp>(createLowerSortsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createFusePass(fuse));
+  pm.addNestedPass<mlir::func::FuncOp>(createOrderKernelsPass());
 }
 
 void graphc::registerFusionPasses() {
@@ -16,4 +17,5 @@ void graphc::registerFusionPasses() {
   mlir::registerPass(createSplitScansPass);
   mlir::registerPass(createLowerSortsPass);
   mlir::registerPass([] { return createFusePass(); });
+  mlir::registerPass(createOrderKernelsPass);
 }

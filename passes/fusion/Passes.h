@@ -22,6 +22,9 @@ std::unique_ptr<mlir::Pass> createLowerSortsPass();
 /// a fusion of its own, joined only by broadcasts and views of constants.
 std::unique_ptr<mlir::Pass> createFusePass(bool merge = true);
 
+/// Moves fusions up to where they need no barrier of their own.
+std::unique_ptr<mlir::Pass> createOrderKernelsPass();
+
 /// Afterwards programs hold only fusions, constants and guards.
 void buildFusionPipeline(mlir::OpPassManager &pm, bool fuse);
 
