@@ -21,3 +21,4 @@
 #include "graphc/random.hpp"
 #include "graphc/read.hpp"
 #include "graphc/tensor.hpp"
+#include "graphc/trainer.hpp"
