@@ -176,4 +176,17 @@ def composites():
         yield (lambda p, x, a=arguments: resize(p, x, *a)), (2, extent, 3)
 
 
+def attentions():
+    def hiding(rng, shape):
+        return np.where(rng.random(shape) < 0.3, -1e35, rng.normal(0, 1, shape))
+
+    def masked(p, q, k, v):
+        return p.attention(q, k, v, p.input((1, 7, 6), q.dtype, hiding), causal=-1, guarded=True)
+
+    yield (lambda p, *qkv: p.attention(*qkv, causal=W - 4)), (N, 4, 3), (N, W, 3), (N, W, 5)
+    yield masked, (3, 7, 2), (3, 6, 2), (3, 6, 2)
+    yield Program.attention, (2, 4, 3), (2, 5, 3), (2, 5, 2), (4, 5)
+
+
 FAMILIES = [elementwise, movement, indexing, reductions, pools, matmuls, convolutions, composites]
+FAMILIES += [attentions]

@@ -64,4 +64,65 @@ Index UnfoldOp::mapIndex(ArrayRef<Dim> index) {
   return source;
 }
 
+/// Checks what decides the scores, and gives the shape [..., Lq, `columns`].
+template <typename Adaptor>
+static std::optional<Dims> perQuery(Adaptor op, int64_t columns,
+                                    Inference &infer) {
+  Value mask = op.getMask();
+  if (!infer.haveOneElementType("attention", op.getQuery(), op.getKey()) ||
+      !infer.takes("attention", op.getQuery(),
+                   isFloat(dtypeOf(op.getQuery()))) ||
+      (mask &&
+       !infer.takes("an attention mask", mask, isFloat(dtypeOf(mask)))) ||
+      (op.getCausal() &&
+       !infer.haveEntries("the causal offsets", op.getCausal()->size(), 1)))
+    return std::nullopt;
+  Dims query = shapeOf(op.getQuery()), key = shapeOf(op.getKey());
+  bool fits = query.size() >= 2 && key.size() == query.size();
+  if (fits) {
+    Dim keys = std::exchange(key.end()[-2], query.end()[-2]);
+    fits = key == query;
+    query.back() = keys;
+  }
+  if (!fits || (mask && shapeOf(mask) != query)) {
+    (void)infer.fail("the query {}, key {} and mask do not fit an attention",
+                     prettyShape(op.getQuery()), prettyShape(op.getKey()));
+    return std::nullopt;
+  }
+  query.back() = columns;
+  return query;
+}
+
+GRAPHC_INFER(AttentionStatisticsOp) {
+  if (op.getOperands().size() != 2 && op.getOperands().size() != 3)
+    return infer.fail("it takes a query, a key and, optionally, a mask");
+  std::optional<Dims> shape = perQuery(op, 2, infer);
+  return shape
+             ? infer.give(*shape, std::max(dtypeOf(op.getQuery()), DType::F32))
+             : failure();
+}
+
+GRAPHC_INFER(AttentionGradientOp) {
+  if ((op.getOperands().size() != 6 && op.getOperands().size() != 7) ||
+      op.getOf() > 2)
+    return infer.fail("it is of operand 0, 1 or 2 of six, and may take a mask");
+  std::optional<Dims> rows = perQuery(op, 1, infer);
+  if (!rows)
+    return failure();
+  auto has = [](Value tensor, Dims shape, const Dim &columns, DType dtype) {
+    shape.back() = columns;
+    return shapeOf(tensor) == shape && dtypeOf(tensor) == dtype;
+  };
+  DType dtype = dtypeOf(op.getQuery()), wide = std::max(dtype, DType::F32);
+  Dim width = rankOf(op.getValue()) ? shapeOf(op.getValue()).back() : 0;
+  if (!has(op.getValue(), shapeOf(op.getKey()), width, dtype) ||
+      !has(op.getCotangent(), *rows, width, dtype) ||
+      !has(op.getStatistics(), *rows, 2, wide) ||
+      !has(op.getDelta(), *rows, 1, wide))
+    return infer.fail("the value, cotangent, statistics or delta does not fit "
+                      "the query {} and key {}",
+                      prettyShape(op.getQuery()), prettyShape(op.getKey()));
+  return infer.giveTypeOf(op.getOperands()[op.getOf()]);
+}
+
 } // namespace graphc::graph

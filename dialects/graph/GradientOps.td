@@ -104,3 +104,45 @@ def Graph_UnfoldOp : Graph_BackwardViewOp<"unfold"> {
     attr-dict `:` type($input)
   }];
 }
+
+def Graph_AttentionStatisticsOp : Graph_BackwardOp<"attention_statistics"> {
+  let summary = "The log-sum-exp of each query's scores, in two terms";
+  let description = [{
+    The operands and attributes are those of `attention`. The result is
+    [..., Lq, 2], and at least f32: the greatest score, and the logarithm of the
+    sum of exp(score - greatest). Added up, a large mask would absorb the second.
+    A query that sees nothing has the lowest f32 and infinity.
+  }];
+  let arguments = (ins Graph_Tensor:$query, Graph_Tensor:$key,
+                       Optional<Graph_Tensor>:$mask, F64Attr:$scale,
+                       OptionalAttr<Graph_DimsAttr>:$causal);
+  let assemblyFormat = [{
+    operands `scale` $scale (`causal` $causal^)? attr-dict `:` type(operands)
+  }];
+}
+
+def Graph_AttentionGradientOp : Graph_BackwardOp<"attention_gradient"> {
+  let summary = "The gradient of an `attention` for one of its operands";
+  let description = [{
+    `of` is 0 for the query, 1 for the key and 2 for the value.
+    `cotangent` is that of the attention's result, `statistics` its
+    `attention_statistics`, and `delta`, [..., Lq, 1] of their type, the sum
+    along each row of the result times its cotangent. With the weights
+    P = exp(scores - statistics), the value's gradient is transpose(P) times
+    `cotangent`. That of the scores is P * (cotangent * transpose(value) -
+    delta), and reaches the query and key wherever no mask replaced the score.
+  }];
+  let arguments = (ins ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<2>]>:$of,
+                       Graph_Tensor:$query,
+                       Graph_Tensor:$key, Graph_Tensor:$value,
+                       Graph_Tensor:$cotangent, Graph_Tensor:$statistics,
+                       Graph_Tensor:$delta, Optional<Graph_Tensor>:$mask,
+                       F64Attr:$scale, OptionalAttr<Graph_DimsAttr>:$causal);
+  let assemblyFormat = [{
+    `of` $of operands `scale` $scale (`causal` $causal^)? attr-dict
+    `:` type(operands)
+  }];
+  let extraClassDeclaration = [{
+    AttentionOperand getTarget() { return AttentionOperand(getOf()); }
+  }];
+}

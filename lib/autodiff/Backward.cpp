@@ -92,17 +92,36 @@ void Backward::markDependents(Operation *op) {
   }
 }
 
+SmallVector<Operation *> Backward::findPath(Operation *last) {
+  SmallVector<Operation *> path;
+  Operation *end = last->getNextNode();
+  for (Operation *op = &last->getBlock()->front(); op != end;
+       op = op->getNextNode()) {
+    markDependents(op);
+    if (llvm::none_of(op->getResults(),
+                      [&](Value value) { return wants(value); }))
+      continue;
+    // An expansion follows its op, which is left dead, and so is visited next.
+    OpBuilder builder(op->getContext());
+    builder.setInsertionPointAfter(op);
+    GraphBuilder expander(builder, op->getLoc());
+    Value expansion = op->use_empty()
+                          ? Value()
+                          : RuleTable::get().expansions.rewrite(op, expander);
+    if (expansion)
+      op->getResult(0).replaceAllUsesWith(expansion);
+    else
+      path.push_back(op);
+  }
+  return path;
+}
+
 LogicalResult Backward::run(Value loss, ValueRange variables) {
   Operation *last = loss.getDefiningOp();
   if (!last)
     return success();
   active.insert_range(variables);
-  SmallVector<Operation *> forward;
-  for (Operation &op : llvm::make_range(last->getBlock()->begin(),
-                                        std::next(last->getIterator()))) {
-    markDependents(&op);
-    forward.push_back(&op);
-  }
+  SmallVector<Operation *> forward = findPath(last);
 
   g.location = backwardLocation(last);
   add(loss, [&] { return g.splat(1, loss); });

@@ -3,6 +3,7 @@
 
 #include "dialects/graph/GradientOps.h"
 #include "passes/graph/Formula.h"
+#include "passes/graph/Rules.h"
 
 namespace graphc::graph {
 
@@ -40,6 +41,8 @@ public:
 
 private:
   void markDependents(mlir::Operation *op);
+  /// The ops up to `last` that depend on a variable, in order.
+  llvm::SmallVector<mlir::Operation *> findPath(mlir::Operation *last);
 
   llvm::DenseSet<mlir::Value> active;
   llvm::DenseMap<mlir::Value, mlir::Value> cotangents;
@@ -68,6 +71,14 @@ public:
       rule(llvm::cast<Op>(op), b);
     };
   }
+
+  /// For an op that is differentiated as what it can be written as.
+  template <typename Op>
+  void addExpansion(mlir::Value (*expand)(Op, GraphBuilder &)) {
+    expansions.add(expand);
+  }
+
+  Rules expansions;
 
 private:
   llvm::StringMap<Rule> rules;

@@ -19,21 +19,6 @@ void forEachSize(TilingT &tiling, Visitor visit) {
   visit("stages", tiling.stages);
 }
 
-/// Whether views provably repeat the same elements all along `axis`.
-bool repeatsAlong(Value tensor, size_t axis) {
-  Index index = genericIndex(shapeOf(tensor)), first = index;
-  first[axis] = 0;
-  while (index != first) {
-    auto view = tensor.getDefiningOp<ViewOpInterface>();
-    if (!view)
-      return false;
-    index = view.mapIndex(index);
-    first = view.mapIndex(first);
-    tensor = view->getOperand(0);
-  }
-  return true;
-}
-
 /// The extent to plan for.
 double typical(const Dim &extent) {
   return double(std::clamp<int64_t>(extent.range().hi, 1, 1 << 20));

@@ -2,20 +2,9 @@
 #pragma once
 
 #include "lib/emit/Emitter.h"
+#include "lib/emit/Panels.h"
 
 namespace graphc::emit {
-
-/// Rows of 16-byte chunks in shared memory.
-struct Panel {
-  int64_t start, rows, chunksPerRow;
-
-  /// Odd, so that a column spans all banks.
-  int64_t pitch() const { return chunksPerRow | 1; }
-  int64_t end() const { return start + rows * pitch(); }
-  Dim at(const Dim &row, const Dim &chunk) const {
-    return row * pitch() + chunk + start;
-  }
-};
 
 /// A workgroup computes the results of `tileQ` queries, `tileK` keys a step.
 /// The queries are dealt to `units`. A unit is a subgroup that multiplies

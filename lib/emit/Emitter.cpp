@@ -1,6 +1,7 @@
 #include "lib/emit/Emitter.h"
 
 #include "dialects/graph/Convolutions.h"
+#include "lib/emit/AttentionBackward.h"
 #include "lib/emit/Contraction.h"
 
 using namespace mlir;
@@ -11,7 +12,8 @@ namespace graphc::emit {
 const Emitter *findEmitter(StringRef name) {
   for (const Emitter *emitter :
        {&loopEmitter(), &rowEmitter(), &tiledEmitter(), &matvecEmitter(),
-        &attentionEmitter(), &scanEmitter(), &sortEmitter()})
+        &attentionEmitter(), &attentionBackwardEmitter(), &scanEmitter(),
+        &sortEmitter()})
     if (emitter->name() == name)
       return emitter;
   return nullptr;
@@ -19,7 +21,8 @@ const Emitter *findEmitter(StringRef name) {
 
 const Emitter &chooseEmitter(Operation *anchor) {
   for (const Emitter *emitter :
-       {&rowEmitter(), &attentionEmitter(), &scanEmitter(), &sortEmitter()})
+       {&rowEmitter(), &attentionEmitter(), &attentionBackwardEmitter(),
+        &scanEmitter(), &sortEmitter()})
     if (emitter->supports(anchor))
       return *emitter;
   if (!tiledEmitter().supports(anchor))
@@ -33,7 +36,8 @@ const Emitter &chooseEmitter(Operation *anchor) {
 
 bool isAnchor(Operation *op) {
   return isa<MatmulOp, ConvOp, ConvTransposeOp, PoolOp, ReduceOp, ArgReduceOp,
-             AttentionOp, ScanOp, SortOp, MergeRunsOp, SearchOp>(op);
+             AttentionOp, ScanOp, SortOp, MergeRunsOp, SearchOp>(op) ||
+         isAttentionBackward(op);
 }
 
 Operation *anchorOf(FusionOp fusion) {

@@ -9,6 +9,7 @@
 // is raised only when a score passes it by a margin, which after the first step
 // is rare.
 #include "lib/emit/AttentionUnit.h"
+#include "lib/emit/TileMap.h"
 #include "lib/scalar/ScalarOps.h"
 
 #include <numeric>
@@ -66,7 +67,9 @@ private:
     sum = TileMulAddOp::create(k.b, sum.getType(), left, right, sum);
   }
   void syncSubgroup() { BarrierOp::create(k.b, /*subgroup=*/true); }
-  Value map(ValueRange tiles, function_ref<Reg(Regs)> function);
+  Value map(ValueRange tiles, function_ref<Reg(Regs)> function) {
+    return mapTiles(k, tiles, function);
+  }
 
   Registers computeScores(const Dim &stage);
   Registers hideUnseen(const Dim &firstKey, Registers scores);
@@ -77,18 +80,6 @@ private:
   /// By rows of fragments.
   SmallVector<Registers> queries;
 };
-
-Value MatrixAttention::map(ValueRange tiles, function_ref<Reg(Regs)> function) {
-  auto mapped = TileMapOp::create(k.b, TypeRange{type(Sums)}, tiles);
-  OpBuilder::InsertionGuard guard(k.b);
-  Block *body = k.b.createBlock(&mapped.getBody());
-  Regs elements;
-  while (elements.size() < tiles.size())
-    elements.emplace_back(k.b,
-                          body->addArgument(k.b.getF32Type(), k.b.getLoc()));
-  TileYieldOp::create(k.b, function(elements).value());
-  return mapped;
-}
 
 Registers MatrixAttention::start() {
   Registers state;

@@ -3,6 +3,7 @@
 
 #include "dialects/graph/GradientOps.h"
 #include "dialects/graph/SourceNodes.h"
+#include "lib/reference/AttentionGradient.h"
 #include "lib/reference/Elements.h"
 #include "lib/reference/Ops.h"
 #include "lib/support/Error.h"
@@ -165,6 +166,12 @@ Expected<HostTensor> compute(Operation *any, ArrayRef<HostTensor> in,
       .Case([&](MatmulOp) { return matmul(in[0], in[1], shape); })
       .Case([&](AttentionOp op) {
         return attention(op, in, lists["causal"], shape);
+      })
+      .Case([&](AttentionStatisticsOp op) {
+        return attentionStatistics(op, in, lists["causal"], shape);
+      })
+      .Case([&](AttentionGradientOp op) {
+        return attentionGradient(op, in, lists["causal"], shape);
       })
       .Case<ConvOp, ConvTransposeOp>([&](auto op) {
         return convolve({windowOf(op, lists), int64_t(op.getGroups()),

@@ -106,6 +106,7 @@ void buildPipeline(OpPassManager &pm) {
   add(createSimplifyPass());
   fold();
   add(createRecognizeCompositesPass());
+  add(createRecognizeAttentionPass());
   add(createDifferentiatePass());
 }
 

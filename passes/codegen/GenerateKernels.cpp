@@ -1,4 +1,5 @@
 #include "dialects/graph/SourceNodes.h"
+#include "lib/emit/AttentionBackward.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
@@ -72,6 +73,8 @@ Dim countFlops(FusionOp fusion) {
       flops = flops + contraction->flops();
     else if (auto attention = dyn_cast<AttentionOp>(op))
       flops = flops + countFlops(attention);
+    else if (emit::isAttentionBackward(&op))
+      flops = flops + emit::countAttentionBackwardFlops(&op);
     else if (emit::isAnchor(&op) || op.hasTrait<Elementwise>())
       flops = flops + product(shapeOf(op.getOperand(0)));
   }

@@ -1,10 +1,10 @@
 // Writes an attention that has no kernel on the target as matmuls and a
 // softmax.
+#include "lib/emit/AttentionBackward.h"
 #include "lib/emit/Emitter.h"
 #include "passes/fusion/Passes.h"
+#include "passes/graph/AttentionFormulas.h"
 #include "passes/graph/ExpandComposites.h"
-#include "passes/graph/Formula.h"
-#include "passes/graph/Permutation.h"
 #include "passes/graph/Rules.h"
 
 using namespace mlir;
@@ -12,32 +12,12 @@ using namespace mlir;
 namespace graphc::graph {
 namespace {
 
-Formula maskScores(AttentionOp op, Formula scores, GraphBuilder &builder) {
-  if (op.getMask()) {
-    Formula mask = Formula(builder, op.getMask()).to(dtypeOf(scores));
-    scores = mask.compare(CompareKind::Le, mask.number(AttentionOp::kHidden))
-                 .select(mask, scores + mask);
-  }
-  if (!op.getCausal())
-    return scores;
-  Dims shape = shapeOf(scores);
-  Formula keys(builder, builder.iota(shape.back()));
-  Formula queries(builder, builder.iota(shape.end()[-2], 1));
-  Formula offset(builder, builder.integer(op.getCausal()->front(), DType::I32));
-  return keys.compare(CompareKind::Le, queries + offset)
-      .select(scores, scores.number(-double(INFINITY)));
-}
-
 Value expandAttention(AttentionOp op, GraphBuilder &builder) {
   if (emit::canFuseAttention(op, getTarget(op)))
     return {};
-  DType dtype = dtypeOf(op), wide = std::max(dtype, DType::F32);
+  DType dtype = dtypeOf(op);
   int64_t rank = rankOf(op);
-  Value keys =
-      builder.transpose(builder.cast(op.getKey(), wide), swapLastTwo(rank));
-  Formula scores(builder, builder.create<MatmulOp>(
-                              builder.cast(op.getQuery(), wide), keys));
-  scores = maskScores(op, scores * op.getScale().convertToDouble(), builder);
+  Formula scores = AttentionScores(op).compute(builder);
   Formula weights(builder,
                   builder.create<SoftmaxOp>(Value(scores), ArrayRef(rank - 1),
                                             /*log=*/false));
@@ -45,6 +25,13 @@ Value expandAttention(AttentionOp op, GraphBuilder &builder) {
     weights = weights.compare(CompareKind::Ne, weights)
                   .select(weights.number(0), weights);
   return builder.create<MatmulOp>(Value(weights.to(dtype)), op.getValue());
+}
+
+template <typename Op, Value (*Expand)(Op, GraphBuilder &)>
+Value expandBackward(Op op, GraphBuilder &builder) {
+  return emit::canFuseAttentionBackward(op, getTarget(op))
+             ? Value()
+             : Expand(op, builder);
 }
 
 struct ExpandAttention : FunctionPass<ExpandAttention> {
@@ -55,10 +42,14 @@ struct ExpandAttention : FunctionPass<ExpandAttention> {
   }
 
   void runOnOperation() override {
-    if (getOperation().getOps<AttentionOp>().empty())
+    if (llvm::none_of(getOperation().getOps(),
+                      llvm::IsaPred<AttentionOp, AttentionStatisticsOp,
+                                    AttentionGradientOp>))
       return;
     Rules rules;
     rules.add(expandAttention);
+    rules.add(expandBackward<AttentionStatisticsOp, expandAttentionStatistics>);
+    rules.add(expandBackward<AttentionGradientOp, expandAttentionGradient>);
     rules.add(expandSoftmax);
     rules.apply(getOperation());
   }

@@ -6,6 +6,7 @@
 #include "passes/fusion/FusionPlan.h"
 
 #include "dialects/graph/Packing.h"
+#include "lib/emit/AttentionBackward.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Contraction.h"
 #include "lib/emit/Emitter.h"
@@ -78,6 +79,10 @@ Read readByAnchor(OpOperand &use, size_t group) {
     read.repeats = llvm::is_contained({1u, 2u}, use.getOperandNumber());
     read.weight =
         read.repeats ? 8 * std::ceil(double(queries.range().hi) / 128) : 4;
+  } else if (emit::isAttentionBackward(anchor)) {
+    // Several kernels load each operand again for every tile of their own.
+    read.weight = 32;
+    read.repeats = true;
   } else if (auto pool = dyn_cast<PoolOp>(anchor)) {
     for (auto [window, stride] :
          llvm::zip(pool.getWindow(), pool.getStrides())) {
