@@ -50,6 +50,7 @@ bool startsUnpacking(Operation *op) {
 std::optional<Packing> findPacking(Value value) {
   Packing packing;
   bool unpacks = false;
+  int factors = 0;
   for (int step = 0; step < kMostSteps; ++step) {
     Operation *op = value.getDefiningOp();
     if (!op)
@@ -63,8 +64,8 @@ std::optional<Packing> findPacking(Value value) {
       if (holdsBytes(value) || !(isa<CastOp>(op) || appliesParameter(op)))
         break;
       if (auto binary = dyn_cast<BinaryOp>(op);
-          binary && binary.getKind() == BinaryKind::Mul && !packing.scale)
-        packing.scale = binary.getRhs();
+          binary && binary.getKind() == BinaryKind::Mul)
+        packing.scale = ++factors == 1 ? binary.getRhs() : Value();
     }
     value = op->getOperand(0);
   }

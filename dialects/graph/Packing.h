@@ -16,7 +16,7 @@ struct Packing {
   mlir::Value bytes;
   /// Of one element.
   int64_t bits = 8;
-  /// The last factor, if there is one.
+  /// The factor, if there is exactly one.
   mlir::Value scale;
 
   bool isConstant() const { return bytes.getDefiningOp<ConstantOp>(); }

@@ -18,6 +18,7 @@
 #include "graphc/model.hpp"
 #include "graphc/nn.hpp"
 #include "graphc/ops.hpp"
+#include "graphc/quantize.hpp"
 #include "graphc/random.hpp"
 #include "graphc/read.hpp"
 #include "graphc/tensor.hpp"

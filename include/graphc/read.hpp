@@ -5,8 +5,14 @@
 #include "graphc/tensor.hpp"
 
 #include <array>
+#include <functional>
 
 namespace graphc {
+
+/// See quantize.hpp.
+template <typename Part>
+struct Quantized;
+
 namespace detail {
 
 /// A submitted transaction.
@@ -35,39 +41,40 @@ using ArraysFor =
 template <typename Result>
 class Future {
 public:
-  explicit Future(detail::Receipt receipt) : receipt(std::move(receipt)) {}
+  using Assemble = std::function<Result(const std::vector<Array> &)>;
+
+  Future(detail::Receipt receipt, Assemble assemble)
+      : receipt(std::move(receipt)), assemble(std::move(assemble)) {}
 
   /// Whether `get` would return without waiting.
   bool ready() const { return receipt.ready(); }
   /// Waits if it must. It may be called again.
-  Result get() const {
-    const std::vector<Array> &arrays = receipt.get();
-    if constexpr (std::is_same_v<Result, Array>) {
-      return arrays[0];
-    } else if constexpr (std::is_same_v<Result, std::vector<Array>>) {
-      return arrays;
-    } else {
-      Result result;
-      for (std::size_t i = 0; i != result.size(); ++i)
-        result[i] = arrays[i];
-      return result;
-    }
-  }
+  Result get() const { return assemble(receipt.get()); }
 
 private:
   detail::Receipt receipt;
+  Assemble assemble;
 };
 
 /// Compiles what is new, submits, and returns without waiting for the device.
 inline Future<std::vector<Array>>
 readAsync(const std::vector<Tensor> &tensors) {
-  return Future<std::vector<Array>>(detail::Receipt(tensors));
+  return {detail::Receipt(tensors),
+          [](const std::vector<Array> &arrays) { return arrays; }};
 }
 
 template <typename... Tensors>
 Future<detail::ArraysFor<Tensors...>> readAsync(const Tensors &...tensors) {
-  return Future<detail::ArraysFor<Tensors...>>(
-      detail::Receipt(std::vector<Tensor>{Tensor(tensors)...}));
+  auto assemble = [](const std::vector<Array> &arrays) {
+    detail::ArraysFor<Tensors...> result;
+    if constexpr (sizeof...(Tensors) == 1)
+      result = arrays[0];
+    else
+      for (std::size_t i = 0; i != result.size(); ++i)
+        result[i] = arrays[i];
+    return result;
+  };
+  return {detail::Receipt(std::vector<Tensor>{Tensor(tensors)...}), assemble};
 }
 
 /// The values, in order. The tensors stay on their devices too.
@@ -95,6 +102,11 @@ public:
   std::size_t add(Tensor tensor) {
     tensors.push_back(std::move(tensor));
     return tensors.size() - 1;
+  }
+  /// The positions of its parts, as a `Quantized<std::size_t>` for `resultAt`.
+  template <typename Part>
+  auto add(const Quantized<Part> &tensor) {
+    return tensor.map([this](const Part &part) { return add(part); });
   }
   std::size_t size() const { return tensors.size(); }
 

@@ -137,3 +137,16 @@ func.func @a_widening_cast_goes_to_its_reader(%x: tensor<3x9xf16>, %w: tensor<9x
   %y = graph.reduce sum %c [1] : !row
   return %y : tensor<3x1xf32>
 }
+
+// Eight tiles of rows each unpack the weights again, where floats are stored.
+// CHECK-LABEL: func @quantised_weights_are_unpacked_by_their_reader(
+// CHECK-NEXT:    graph.fusion "tiled"{{.*}}tensor<9x5xi8>
+// CHECK:         graph.fusion "loop"{{.*}}cut = "its readers would compute it too often"
+// CHECK:         graph.fusion "tiled"
+func.func @quantised_weights_are_unpacked_by_their_reader(%x: tensor<999x9xf32>, %bytes: tensor<9x5xi8>, %halves: tensor<9x5xf16>) -> (tensor<999x5xf32>, tensor<999x5xf32>) {
+  %v = graph.cast %bytes to f32 : tensor<9x5xi8>
+  %a = graph.matmul %x, %v : tensor<999x9xf32>, tensor<9x5xf32>
+  %w = graph.cast %halves to f32 : tensor<9x5xf16>
+  %b = graph.matmul %x, %w : tensor<999x9xf32>, tensor<9x5xf32>
+  return %a, %b : tensor<999x5xf32>, tensor<999x5xf32>
+}

@@ -113,3 +113,21 @@ func.func @an_attention_mask_keeps_its_type(%x: tensor<5x4xf32>, %row: tensor<1x
   %y = graph.attention %x, %x, %x, %mask scale 0.5 : tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x5xf32>
   return %y : tensor<5x4xf32>
 }
+
+// Quantised weights count by their scale: 127 times the second overflows f16.
+// CHECK-LABEL: func @quantised_weights(
+// CHECK: graph.matmul {{.*}} tensor<2x2xf16>
+// CHECK: graph.matmul {{.*}} tensor<2x2xf32>
+func.func @quantised_weights(%x: tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<2x2xf32>) {
+  %bytes = graph.constant dense<127> : tensor<2x2xi8>
+  %codes = graph.cast %bytes to f32 : tensor<2x2xi8>
+  %small = graph.constant dense<0.25> : tensor<1x1xf32>
+  %s = graph.broadcast %small [2, 2] : tensor<1x1xf32>
+  %v = graph.binary mul %codes, %s : tensor<2x2xf32>
+  %a = graph.matmul %x, %v : tensor<2x2xf32>, tensor<2x2xf32>
+  %large = graph.constant dense<1000.0> : tensor<1x1xf32>
+  %l = graph.broadcast %large [2, 2] : tensor<1x1xf32>
+  %w = graph.binary mul %codes, %l : tensor<2x2xf32>
+  %b = graph.matmul %x, %w : tensor<2x2xf32>, tensor<2x2xf32>
+  return %a, %b : tensor<2x2xf32>, tensor<2x2xf32>
+}

@@ -63,6 +63,19 @@ func.func @only_the_transpose_of_a_matmuls_rhs_stays(%x: tensor<2x2xi32>) -> ten
   return %b : tensor<2x2xi32>
 }
 
+// CHECK-LABEL: func @quantised_weights_stay_packed(
+// CHECK-NEXT: %[[MANY:.+]] = graph.constant {{.*}} : tensor<64x64xi8>
+// CHECK-NEXT: graph.cast %[[MANY]] to f32
+// CHECK-NEXT: graph.constant {{.*}} : tensor<64xf32>
+// CHECK-NEXT: return
+func.func @quantised_weights_stay_packed() -> (tensor<64x64xf32>, tensor<64xf32>) {
+  %many = graph.constant dense<3> : tensor<64x64xi8>
+  %a = graph.cast %many to f32 : tensor<64x64xi8>
+  %few = graph.constant dense<3> : tensor<64xi8>
+  %b = graph.cast %few to f32 : tensor<64xi8>
+  return %a, %b : tensor<64x64xf32>, tensor<64xf32>
+}
+
 {-#
   dialect_resources: {builtin: {weights: "0x040000000000803F00000040"}}
 #-}

@@ -54,3 +54,15 @@ func.func @only_thin_groups_store_channels_last(%x: tensor<1x5x6x2xf32>) -> (ten
   %b = graph.conv %x, %wide strides [1, 1] dilations [1, 1] low [0, 0] high [0, 0] {channels_last, groups = 2} : tensor<1x5x6x2xf32>, tensor<16x2x1x1xf32>
   return %a, %b : tensor<1x4x6x2xf32>, tensor<1x4x6x16xf32>
 }
+
+// CHECK-LABEL: func @bytes_are_transposed_before_they_are_unpacked(
+// CHECK-NEXT: %[[BYTES:.+]] = graph.constant {{.*}} : tensor<80x64xi8>
+// CHECK-NEXT: %[[W:.+]] = graph.cast %[[BYTES]] to f32
+// CHECK-NEXT: %[[T:.+]] = graph.transpose %[[W]] [1, 0]
+// CHECK-NEXT: graph.matmul %arg0, %[[T]]
+func.func @bytes_are_transposed_before_they_are_unpacked(%x: tensor<3x64xf32>) -> tensor<3x80xf32> {
+  %bytes = graph.constant dense<3> : tensor<64x80xi8>
+  %w = graph.cast %bytes to f32 : tensor<64x80xi8>
+  %y = graph.matmul %x, %w : tensor<3x64xf32>, tensor<64x80xf32>
+  return %y : tensor<3x80xf32>
+}
