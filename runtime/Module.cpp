@@ -16,6 +16,8 @@ std::string findShortfall(const Target &required, const Target &device) {
           std::tie(device.matrixM, device.matrixN, device.matrixK))
     return concat(required.matrixM, "x", required.matrixN, "x",
                   required.matrixK, " cooperative matrices");
+  if (required.matrixLayout && required.matrixLayout != device.matrixLayout)
+    return concat("matrix layout ", required.matrixLayout);
   if (required.subgroupSize && required.subgroupSize != device.subgroupSize)
     return concat("subgroups of ", required.subgroupSize);
 

@@ -38,6 +38,8 @@ struct Target {
   std::uint32_t matrixM = 0;
   std::uint32_t matrixN = 0;
   std::uint32_t matrixK = 0;
+  /// How lanes hold those matrices: one of `kMatrixLayouts`, or 0 if unknown.
+  std::uint32_t matrixLayout = 0;
 
   /// Multiprocessors, or 0 when unknown. It guides tile sizes and is never a
   /// requirement.
@@ -66,6 +68,7 @@ void forEachTargetField(TargetT &target, Visitor &&visit) {
   visit("matrix_m", target.matrixM);
   visit("matrix_n", target.matrixN);
   visit("matrix_k", target.matrixK);
+  visit("matrix_layout", target.matrixLayout);
   visit("compute_units", target.computeUnits);
 }
 

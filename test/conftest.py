@@ -35,10 +35,15 @@ def _find_gpu():
 
 
 def pytest_generate_tests(metafunc):
-    for fixture, others in (("device", []), ("backend", ["reference"])):
+    both = ["portable", "native"]
+    for fixture, others in (
+        ("device", both),
+        ("backend", ["reference", *both]),
+        ("matrices", ["native"]),
+    ):
         if fixture in metafunc.fixturenames:
             has_gpu = harness.GRAPHC.exists() and _find_gpu()
-            names = [*others, "portable", "native", *(["gpu"] if has_gpu else [])]
+            names = [*others, *(["gpu"] if has_gpu else [])]
             metafunc.parametrize(fixture, names, indirect=True)
 
 
@@ -56,6 +61,12 @@ def portable():
 def native():
     """The newer lavapipe, with its native target: subgroups, f16 and cooperative matrices."""
     return _present(harness.NATIVE, "the newer lavapipe is not installed: see docs/testing.md")
+
+
+@pytest.fixture
+def matrices(request):
+    """Each of `native`, and the GPU if the machine has one."""
+    return _named_device(request)
 
 
 @pytest.fixture

@@ -287,3 +287,14 @@ class Program:
                     except AssertionError as error:
                         error.add_note(f"in {name} ({tensor.name}) at {symbols} of\n{self.text()}")
                         raise
+
+
+def with_epilogue(p, x):
+    """Bias, residual and activation."""
+    x = p.binary("add", x, p.input(x.shape[-1:], x.dtype))
+    return p.binary("max", p.binary("add", x, p.input(x.shape, x.dtype)), 0)
+
+
+def tiling(tile, units, stages, matrices, taps=1):
+    names = ["tile_m", "tile_n", "tile_k", "units_m", "units_n", "units_k"]
+    return dict(zip(names, tile + units, strict=True), stages=stages, matrices=matrices, taps=taps)

@@ -180,6 +180,23 @@ def Kernel_TileSplatOp : Kernel_Op<"tile_splat", [Pure]> {
   let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
 }
 
+def Kernel_TileJoinOp : Kernel_Op<"tile_join", [Pure]> {
+  let summary = "The tile of which each lane gives its own elements";
+  let description = [{
+    `words` hold the elements' bits, in the order of the target's matrix layout.
+  }];
+  let arguments = (ins Variadic<I32>:$words);
+  let results = (outs Kernel_Tile:$result);
+  let assemblyFormat = "$words attr-dict `:` qualified(type($result))";
+}
+
+def Kernel_TileElementOp : Kernel_Op<"tile_element", [Pure]> {
+  let summary = "One of the elements that this lane holds of a tile of sums";
+  let arguments = (ins Kernel_Tile:$tile, I64Attr:$number);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$tile `[` $number `]` attr-dict `:` qualified(type($tile))";
+}
+
 def Kernel_TileMapOp
     : Kernel_Op<"tile_map", [Pure, SameOperandsAndResultType]> {
   let summary = "A function of the elements at each place of tiles of sums";

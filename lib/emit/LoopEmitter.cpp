@@ -3,7 +3,8 @@
 // A thread takes `vector` consecutive elements of the anchor, or of the results
 // if there is none, at each of `tile` positions along `tile_axis`. That second
 // axis is what lets a transpose both read and write whole vectors, and lets the
-// windows of a convolution or a pool share their loads.
+// windows of a convolution or a pool share their loads. `spread` neighbouring
+// threads follow that axis too, so that a transpose reads whole cache lines.
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
@@ -49,6 +50,12 @@ std::optional<size_t> transposedAxis(Value domain, size_t inner) {
       best = axis, most = bytes;
   }
   return best;
+}
+
+bool canSpread(ArrayRef<Dim> shape, size_t axis, int64_t vector, int64_t tile,
+               int64_t spread) {
+  return axis < shape.size() && mod(ceilDiv(shape[axis], tile), spread) == 0 &&
+         mod(product(shape.drop_front(axis + 1)), vector) == 0;
 }
 
 /// A relative time: the instructions of a thread, times how often the device
@@ -119,12 +126,18 @@ std::vector<Config> LoopEmitter::candidates(FusionOp fusion,
       auto extent = double(tile > 1 ? shape[*tileAxis].range().hi : 1);
       double threads = maxElements(domain) / extent *
                        std::ceil(extent / double(tile)) / double(vector);
-      ranked.emplace(
-          estimate(anchor, vector, tile, threads, target),
-          Config{{"vector", vector},
-                 {"tile", tile},
-                 {"tile_axis", tileAxis.value_or(0)},
-                 {"threads", std::min<int64_t>(target.maxWorkgroupSize, 128)}});
+      // Equal estimates keep this order.
+      for (int64_t spread : {4, 8, 2, 1})
+        if (spread == 1 || (!anchor && tile > 1 &&
+                            canSpread(shape, *tileAxis, vector, tile, spread)))
+          ranked.emplace(
+              estimate(anchor, vector, tile, threads, target),
+              Config{{"vector", vector},
+                     {"tile", tile},
+                     {"tile_axis", tileAxis.value_or(0)},
+                     {"spread", spread},
+                     {"threads",
+                      std::min<int64_t>(target.maxWorkgroupSize, 128)}});
     }
   }
   return {llvm::make_second_range(ranked).begin(),
@@ -145,12 +158,13 @@ LogicalResult LoopEmitter::emit(Evaluator &evaluator,
                                 const Config &config) const {
   KernelBuilder &k = evaluator.k;
   int64_t vector = config.at("vector"), tile = config.at("tile");
-  int64_t threads = config.at("threads");
+  int64_t threads = config.at("threads"), spread = config.at("spread");
   auto axis = size_t(config.at("tile_axis"));
   Dims shape = shapeOf(domainOf(evaluator.fusion)), tiled = shape;
   if (vector < 1 || tile < 1 || vector > 64 || tile > 64 || threads < 1 ||
       threads > k.target.maxWorkgroupSize ||
-      (tile > 1 && (axis >= shape.size() || shape[axis].range().lo < tile)))
+      (tile > 1 && (axis >= shape.size() || shape[axis].range().lo < tile)) ||
+      spread < 1)
     return emitError(evaluator.fusion.getLoc())
            << "the loop config does not suit the shape " << pretty(shape)
            << " on this target";
@@ -175,6 +189,16 @@ LogicalResult LoopEmitter::emit(Evaluator &evaluator,
     return lanes;
   };
 
+  auto spreadOut = [&](const Dim &id) {
+    if (spread == 1 || !canSpread(shape, axis, vector, tile, spread))
+      return id;
+    Dim inner = floorDiv(product(ArrayRef(shape).drop_front(axis + 1)), vector);
+    Dim bands = floorDiv(product(ArrayRef(tiled).take_front(axis + 1)), spread);
+    Index place = delinearize(id, Dims{bands, inner, spread});
+    return k.bind(place[0] * spread + place[2], bands * spread) * inner +
+           k.bind(place[1], inner);
+  };
+
   // Elements that fill no vector get a thread each, after the others.
   Dim total = product(tiled), vectors = floorDiv(total, vector);
   Dim singles = mod(total, vector);
@@ -183,7 +207,8 @@ LogicalResult LoopEmitter::emit(Evaluator &evaluator,
       [&](const Dim &workgroup, const Dim &thread) {
         Dim id = workgroup * threads + thread, single = id - vectors;
         k.when(k.andLess(nullptr, id, vectors), [&] {
-          emitLanes(evaluator, lanesAt(k.bind(id, vectors) * vector, vector));
+          emitLanes(evaluator,
+                    lanesAt(spreadOut(k.bind(id, vectors)) * vector, vector));
         });
         if (singles == 0)
           return;

@@ -7,36 +7,35 @@ using namespace mlir;
 namespace graphc::emit {
 namespace {
 
+/// `offset` counts f16 elements.
+Value loadTile(KernelBuilder &k, Type type, Value shared, const Dim &stage,
+               const Dim &offset, int64_t pitch, bool byColumns) {
+  return kernel::TileLoadOp::create(k.b, type, shared,
+                                    k.materialize(stage + floorDiv(offset, 8)),
+                                    pitch, byColumns);
+}
+
 class MatrixUnit final : public TileUnit {
 public:
   using TileUnit::TileUnit;
 
   Registers zeros() override {
-    return Registers(
-        t.heldM() * t.heldN(),
-        kernel::TileZeroOp::create(k.b, type(t.fragmentM(), t.fragmentN(), 2)));
+    return Registers(t.heldM() * t.heldN(),
+                     kernel::TileZeroOp::create(k.b, tileType(2)));
   }
 
   Registers multiply(const Dim &stage, Registers sums) override {
-    auto load = [&](Type type, const Dim &offset, int64_t pitch,
-                    bool byColumns) {
-      Value chunk = k.materialize(stage + floorDiv(offset, t.chunkElements()));
-      return kernel::TileLoadOp::create(k.b, type, shared, chunk, pitch,
-                                        byColumns);
-    };
-    int64_t unroll = t.isEmulated() ? 1 : slices();
+    int64_t unroll = t.isEmulated() ? 1 : t.slices();
     return k.loopNest(
-        Dim(slices()), unroll, sums, [&](Index place, Registers sums) {
+        Dim(t.slices()), unroll, sums, [&](Index place, Registers sums) {
           const Dim &slice = place.front();
           Registers left;
           for (int64_t i : llvm::seq(t.heldM()))
-            left.push_back(load(type(t.fragmentM(), t.fragmentK(), 0),
-                                lhsOffset(rowOf(i), depthOf(slice)),
-                                t.lhs().pitch(), !t.lhs().alongDepth));
+            left.push_back(loadLeftTile(stage, i, slice));
           for (int64_t j : llvm::seq(t.heldN())) {
-            Value right = load(type(t.fragmentK(), t.fragmentN(), 1),
-                               rhsOffset(columnOf(j), depthOf(slice)),
-                               t.rhs().pitch(), t.rhs().alongDepth);
+            Value right = loadTile(k, tileType(1), shared, stage,
+                                   rhsOffset(columnOf(j), depthOf(slice)),
+                                   t.rhs().pitch(), t.rhs().alongDepth);
             for (int64_t i : llvm::seq(t.heldM())) {
               Value &sum = sums[i * t.heldN() + j];
               sum = kernel::TileMulAddOp::create(k.b, sum.getType(), left[i],
@@ -54,11 +53,6 @@ public:
           k.materialize(slab +
                         floorDiv(slabOffset(int64_t(j)), t.spilledPerChunk())),
           t.resultPitch(), t.spilledType() == DType::F16);
-  }
-
-private:
-  Type type(int64_t rows, int64_t columns, unsigned role) {
-    return kernel::TileType::get(k.b.getContext(), rows, columns, role);
   }
 };
 
@@ -85,7 +79,7 @@ public:
     };
     int64_t unroll = std::max<int64_t>(128 / int64_t(sums.size()), 1);
     return k.loopNest(
-        Dim(slices()), unroll, sums, [&](Index slice, Registers sums) {
+        Dim(t.slices()), unroll, sums, [&](Index slice, Registers sums) {
           SmallVector<Registers> left;
           for (int64_t i : llvm::seq(t.heldM()))
             left.push_back(
@@ -136,6 +130,18 @@ TileUnit::TileUnit(KernelBuilder &k, const Tiling &tiling, Value shared,
   unitN = place[2];
 }
 
+Type TileUnit::tileType(unsigned role) const {
+  return kernel::TileType::get(k.b.getContext(),
+                               role == 1 ? t.fragmentK() : t.fragmentM(),
+                               role == 0 ? t.fragmentK() : t.fragmentN(), role);
+}
+
+Value TileUnit::loadLeftTile(const Dim &stage, int64_t i, const Dim &slice) {
+  return loadTile(k, tileType(0), shared, stage,
+                  lhsOffset(rowOf(i), depthOf(slice)), t.lhs().pitch(),
+                  !t.lhs().alongDepth);
+}
+
 Dim TileUnit::lhsOffset(const Dim &row, const Dim &depth) const {
   return offsetIn(t.lhs(), t.chunkElements(),
                   row + floorDiv(depth, t.tileK) * t.tapDistance,
@@ -148,9 +154,7 @@ Dim TileUnit::rhsOffset(const Dim &column, const Dim &depth) const {
 }
 
 Dim TileUnit::slabOffset(int64_t j) const {
-  return (unitK * t.slabRows() + rowOf(0)) * t.resultPitch() *
-             t.spilledPerChunk() +
-         columnOf(j);
+  return slabLine() * t.resultPitch() * t.spilledPerChunk() + columnOf(j);
 }
 
 } // namespace graphc::emit

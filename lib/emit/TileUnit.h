@@ -36,10 +36,14 @@ protected:
   Dim depthOf(const Dim &i) const {
     return (unitK + i * t.unitsK) * t.fragmentK();
   }
-  int64_t slices() const { return t.stepDepth() / (t.unitsK * t.fragmentK()); }
+  /// The type of a cooperative matrix, and one of the left operand.
+  mlir::Type tileType(unsigned role) const;
+  mlir::Value loadLeftTile(const Dim &stage, int64_t i, const Dim &slice);
   /// The element offset, in a stage, of an operand's element.
   Dim lhsOffset(const Dim &row, const Dim &depth) const;
   Dim rhsOffset(const Dim &column, const Dim &depth) const;
+  /// The line of a slab where this unit's fragments start.
+  Dim slabLine() const { return unitK * t.slabRows() + rowOf(0); }
   /// The element offset, in a slab, of this unit's fragment `j`.
   Dim slabOffset(int64_t j) const;
 
@@ -47,7 +51,6 @@ protected:
   const Tiling &t;
   mlir::Value shared;
 
-private:
   Dim unitM, unitN, unitK;
 };
 

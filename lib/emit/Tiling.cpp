@@ -1,6 +1,7 @@
 #include "lib/emit/Tiling.h"
 
 #include "lib/emit/Contiguity.h"
+#include "lib/emit/Fragments.h"
 
 namespace graphc::emit {
 namespace {
@@ -15,6 +16,15 @@ void forEachSize(TilingT &tiling, Visitor visit) {
   visit("units_k", tiling.unitsK);
   visit("stages", tiling.stages);
   visit("taps", tiling.taps);
+  visit("unroll", tiling.unroll);
+}
+
+template <typename TilingT, typename Visitor>
+void forEachSwitch(TilingT &tiling, Visitor visit) {
+  visit("matrices", tiling.matrices);
+  visit("direct", tiling.direct);
+  visit("spill", tiling.spill);
+  visit("ahead", tiling.ahead);
 }
 
 } // namespace
@@ -28,6 +38,9 @@ Tiling::Tiling(const Contraction &c, const Target &target)
   matrices = matricesPossible =
       graph::dtypeOf(c.result) == DType::F16 && subgroupSize > 0 &&
       llvm::all_of(matrixShape, [](int64_t n) { return n > 0 && n % 8 == 0; });
+  directPossible = fitsFragments(c, target);
+  mlir::Operation *view = c.rhs.getDefiningOp();
+  direct = directPossible && view && view->hasAttr(kFragmentsAttr);
   if (c.isConvolution())
     return;
   size_t last = graph::rankOf(c.result) - 1;
@@ -41,21 +54,28 @@ Tiling::Tiling(const Contraction &c, const Target &target)
 }
 
 Config Tiling::toConfig() const {
-  Config config{{"matrices", matrices}};
+  Config config;
+  forEachSwitch(*this, [&](const char *key, bool on) { config[key] = on; });
   forEachSize(*this,
               [&](const char *key, int64_t size) { config[key] = size; });
   return config;
 }
 
 void Tiling::apply(const Config &config) {
-  matrices = config.at("matrices") != 0;
+  forEachSwitch(*this,
+                [&](const char *key, bool &on) { on = config.at(key) != 0; });
   forEachSize(*this,
               [&](const char *key, int64_t &size) { size = config.at(key); });
 }
 
 bool Tiling::fits(const Target &target) const {
   bool sane = stages <= 2 && (taps == 1 || taps == slidingTaps) &&
-              (matricesPossible || !matrices);
+              (matricesPossible || !matrices) && unroll <= 2;
+  if (direct)
+    sane = sane && directPossible && matrices && (spill || unitsK == 1) &&
+           (stages == 2 || !ahead) && tileN % (kGroupSize * fragmentN()) == 0;
+  else
+    sane = sane && spill && !ahead;
   forEachSize(*this, [&](const char *, int64_t size) {
     sane = sane && size >= 1 && size <= 1024;
   });

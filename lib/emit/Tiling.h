@@ -53,15 +53,18 @@ struct Tiling {
     return staged(lhsAlongDepth, tileM + (taps - 1) * tapDistance, tileK);
   }
   StagedOperand rhs() const {
-    return staged(rhsAlongDepth, tileN, stepDepth());
+    return staged(rhsAlongDepth, direct ? 0 : tileN, direct ? 0 : stepDepth());
   }
   int64_t stepDepth() const { return taps * tileK; }
+  /// Fragments along a step's depth that one unit multiplies.
+  int64_t slices() const { return stepDepth() / (unitsK * fragmentK()); }
   int64_t stageChunks() const { return lhs().size() + rhs().size(); }
 
   /// Results leave through shared memory, some slabs at a time. A slab is one
   /// row of fragments from every unit. Partial sums stay f32.
   DType spilledType() const {
-    return matrices && unitsK == 1 ? DType::F16 : sumType;
+    return matrices && unitsK == 1 && !(direct && heldN() % 2) ? DType::F16
+                                                               : sumType;
   }
   int64_t spilledPerChunk() const {
     return 16 / int64_t(byteSize(spilledType()));
@@ -70,7 +73,7 @@ struct Tiling {
   int64_t resultPitch() const { return tileN / spilledPerChunk() | 1; }
   int64_t slabChunks() const { return slabRows() * resultPitch() * unitsK; }
   int64_t sharedChunks() const {
-    return std::max(stages * stageChunks(), slabChunks());
+    return std::max(stages * stageChunks(), spill ? slabChunks() : 0);
   }
 
   int64_t tileM = 0, tileN = 0, tileK = 0;
@@ -80,6 +83,15 @@ struct Tiling {
   /// A convolution's taps in one step: 1, or all that slide. They read the same
   /// `tileK` channels of shifted rows, which are then staged only once.
   int64_t taps = 1;
+  /// Whether the right operand bypasses shared memory: see `FragmentUnit`.
+  bool direct = false;
+  /// Without it, which needs `direct`, lanes finish the sums that they hold.
+  bool spill = true;
+  /// Whether the left operand is staged two steps ahead, so that a step's first
+  /// fragments are read before it starts. It needs `direct` and two stages.
+  bool ahead = false;
+  /// Steps in the loop's body.
+  int64_t unroll = 1;
   int64_t slidingTaps, tapDistance;
   DType sumType;
   bool matrices;
@@ -90,7 +102,8 @@ private:
             (alongDepth ? depth : extent) / chunkElements()};
   }
 
-  bool lhsAlongDepth = true, rhsAlongDepth = true, matricesPossible;
+  bool lhsAlongDepth = true, rhsAlongDepth = true, matricesPossible,
+       directPossible;
   int64_t matrixShape[3], subgroupSize;
 };
 

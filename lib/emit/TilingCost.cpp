@@ -65,6 +65,9 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   double windowShare = p.windowed ? pieces(lhsChunks, t.threads()) : 0;
   double share =
       pieces(lhsChunks, t.threads()) + pieces(rhsChunks, t.threads());
+  // Chunks that go straight into fragments, and a thread's part of them.
+  double directChunks = t.direct ? double(t.tileN * t.stepDepth() / 8) : 0;
+  double directShare = t.direct ? double(t.slices() * t.heldN()) : 0;
 
   // In a short walk, the driver spends on the epilogue what fetching would
   // take.
@@ -72,6 +75,8 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   double transient = std::max(steps > 1 ? 4 * share : 0,
                               steps <= 3 ? std::min(0.75 * sums, 48.0) : 0);
   double registers = 40 + sums + 4 * double(t.heldM() + t.heldN()) + transient;
+  if (t.direct)
+    registers += directShare * (steps > 1 ? 6 : 3) - 16;
   double allotted =
       std::min(std::ceil(registers / 8) * 8, kRegistersPerThread + 1);
   double resident = std::max(
@@ -88,8 +93,10 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   double lines = chunks / double(std::gcd(t.lhs().chunksPerLine, 8));
   double shared = reads * (t.matrices ? kMatrixRead : kScalarRead) +
                   chunks * kStage + lines * kLine;
-  double spill = results * partials / double(t.spilledPerChunk()) * kSpill;
-  double issue = share * kIssue + windowShare * kWindowIssue;
+  double spill = results * partials / double(t.spilledPerChunk()) * kSpill *
+                 (t.spill ? 1 : 0.3);
+  double issue =
+      (share + directShare / 2) * kIssue + windowShare * kWindowIssue;
   double finish = results / threads * (1 + partials / 4);
   // A multiprocessor has four schedulers, each with its own arithmetic units.
   double warps = threads / 32, schedulers = warps / std::ceil(warps / 4);
@@ -104,7 +111,8 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
                ? 0
                : softMaximum(
                      {alone, n * steps * multiply, n * (steps * shared + spill),
-                      n * (steps * chunks * kFetch + results * kWrite),
+                      n * (steps * (chunks + directChunks) * kFetch +
+                           results * kWrite),
                       n * warps / 4 * (steps * issue + finish * kFinish)});
   };
 
@@ -124,6 +132,9 @@ bool isPlausible(const Tiling &t, const Target &target) {
   return t.threads() % 32 == 0 && t.threads() <= 512 &&
          t.heldM() * t.heldN() <= mostFragments &&
          std::max(t.heldM(), t.heldN()) <= 4 * std::min(t.heldM(), t.heldN()) &&
+         (!t.direct ||
+          (t.isEmulated() ? t.slices() * t.heldM() * t.heldN() <= mostFragments
+                          : t.slices() * t.heldN() <= 18)) &&
          t.fits(target) && t.stageChunks() <= 20 * t.threads();
 }
 
@@ -153,6 +164,7 @@ std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
         for (int64_t unitsK : {1, 2, 3, 4, 6, 8}) {
           t.taps = taps;
           t.unitsK = unitsK;
+          t.spill = !t.direct || unitsK > 1;
           if (!isPlausible(t, target))
             continue;
           auto &best = byTile[{t.tileM, t.tileN}];
@@ -180,11 +192,24 @@ std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
   for (auto [time, tiling] : ranked) {
     if (tilings.size() >= count)
       break;
+    // The model cannot tell when these pay.
+    bool walks = double(tiling.stepDepth()) < problem.depth;
+    auto offer = [&](auto change) {
+      Tiling changed = tiling;
+      change(changed);
+      if (changed.fits(target))
+        tilings.push_back(changed);
+    };
     tilings.push_back(tiling);
-    // The model cannot tell when a second stage pays.
-    tiling.stages = 2;
-    if (tiling.fits(target) && double(tiling.stepDepth()) < problem.depth)
-      tilings.push_back(tiling);
+    if (walks)
+      offer([](Tiling &t) { t.stages = 2; });
+    if (walks && tiling.direct && !tiling.isEmulated()) {
+      offer([](Tiling &t) { t.stages = 2, t.ahead = true; });
+      offer([](Tiling &t) { t.stages = 2, t.unroll = 2; });
+      offer([](Tiling &t) { t.stages = 2, t.ahead = true, t.unroll = 2; });
+    }
+    if (!tiling.spill)
+      offer([&](Tiling &t) { t.spill = true, t.stages = 1 + walks; });
   }
   return tilings;
 }

@@ -2,6 +2,7 @@
 
 #include "lib/io/File.h"
 #include "lib/support/Json.h"
+#include "runtime/MatrixLayout.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -69,6 +70,10 @@ llvm::Error checkPlausible(const Target &target) {
     return makeError("\"max_grid_width\" must be at least 1");
   if (std::popcount(target.subgroupSize) > 1 || target.subgroupSize > 128)
     return makeError("\"subgroup_size\" must be 0 or a power of two up to 128");
+  if (target.matrixLayout != 0 && !matrixLayoutOf(target))
+    return makeError(
+        "\"matrix_layout\" must be 0, or what `graphc devices --json` gives "
+        "for a device with these matrices and subgroups");
   if ((target.matrixM | target.matrixN | target.matrixK) == 0)
     return llvm::Error::success();
   for (uint32_t extent : {target.matrixM, target.matrixN, target.matrixK})

@@ -97,6 +97,11 @@ LogicalResult addRequirements(kernel::FuncOp kernel, ArrayRef<uint32_t> spirv,
     required.subgroupSize = target.subgroupSize;
   }
 
+  kernel.walk([&](Operation *op) {
+    if (isa<kernel::TileJoinOp, kernel::TileElementOp>(op))
+      required.matrixLayout = target.matrixLayout;
+  });
+
   ArrayRef<Dim> grid = kernel.getGrid();
   for (const Dim &axis : grid.drop_front())
     if (int64_t count = valueAtUpperBounds(axis); count > Target().maxGridWidth)

@@ -219,6 +219,33 @@ Value KernelMemory::getViewPointer(Value buffer, Value index, unsigned bytes) {
                        {shader.word(0), index});
 }
 
+/// A 32-bit index may wrap, so NVIDIA's driver computes each address anew. From
+/// a 64-bit sum it moves the constant into the instruction, which saves two
+/// instructions and two registers for each access of a tile.
+Value KernelMemory::getWidePointer(Value buffer, Position position,
+                                   unsigned bytes) {
+  Type wide = shader.types().getI64Type();
+  auto number = [&](int64_t n) {
+    return shader.constant(shader.types().getI64IntegerAttr(n));
+  };
+  Value view = shader.load(buffers[buffer].views.at(bytes));
+  Value offset =
+      shader.create("IMul", {shader.create("SConvert", wide, position.varying),
+                             number(bytes)});
+  Value address = shader.create(
+      "IAdd", {shader.create("ConvertPtrToU", wide, view), offset});
+  address = shader.create("IAdd", {address, number(position.constant * bytes)});
+  return shader.access(shader.create("ConvertUToPtr", view.getType(), address),
+                       {shader.word(0), shader.word(0)});
+}
+
+SmallVector<Value> KernelMemory::getPointers(Value buffer, Position position,
+                                             unsigned words) {
+  if (!buffers[buffer].variable && target.int64)
+    return {getWidePointer(buffer, position, words * kWordBytes)};
+  return getPointers(buffer, position.index, words);
+}
+
 SmallVector<Value> KernelMemory::getPointers(Value buffer, Value index,
                                              unsigned words) {
   const Buffer &memory = buffers[buffer];
@@ -244,15 +271,15 @@ SmallVector<Value> KernelMemory::getPointers(Value buffer, Value index,
   return {access({element, first}), access({element, second})};
 }
 
-Value KernelMemory::load(Value buffer, Value index, Type chunk) {
+Value KernelMemory::load(Value buffer, Position position, Type chunk) {
   SmallVector<Value> parts;
-  for (Value pointer : getPointers(buffer, index, countWords(chunk)))
+  for (Value pointer : getPointers(buffer, position, countWords(chunk)))
     parts.push_back(shader.load(pointer));
   return shader.join(parts);
 }
 
-void KernelMemory::store(Value buffer, Value index, Value chunk) {
-  auto pointers = getPointers(buffer, index, countWords(chunk.getType()));
+void KernelMemory::store(Value buffer, Position place, Value chunk) {
+  auto pointers = getPointers(buffer, place, countWords(chunk.getType()));
   for (auto [position, pointer] : llvm::enumerate(pointers))
     shader.store(pointer, pointers.size() == 1
                               ? chunk

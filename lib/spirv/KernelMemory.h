@@ -30,8 +30,14 @@ public:
 
   Value getExtent(const Dim &extent);
 
-  Value load(Value buffer, Value index, mlir::Type chunk);
-  void store(Value buffer, Value index, Value chunk);
+  /// An index, which is also `varying + constant`.
+  struct Position {
+    Value index, varying;
+    int64_t constant;
+  };
+
+  Value load(Value buffer, Position position, mlir::Type chunk);
+  void store(Value buffer, Position place, Value chunk);
   void storeNarrow(Value buffer, Value index, Value word, unsigned bits);
   /// Points to the 16 bytes at `index`.
   Value getTilePointer(Value buffer, Value index);
@@ -58,6 +64,9 @@ private:
   void declareShared(kernel::SharedOp op);
 
   Value getViewPointer(Value buffer, Value index, unsigned bytes);
+  Value getWidePointer(Value buffer, Position position, unsigned bytes);
+  llvm::SmallVector<Value> getPointers(Value buffer, Position position,
+                                       unsigned words);
   /// One pointer to the whole chunk, or else one to each of its words.
   llvm::SmallVector<Value> getPointers(Value buffer, Value index,
                                        unsigned words);

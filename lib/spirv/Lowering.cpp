@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -56,7 +57,8 @@ LogicalResult checkTypes(kernel::FuncOp func, const Target &target) {
 
 bool usesTiles(kernel::FuncOp func) {
   auto findTile = [](Operation *op) {
-    return isa<kernel::TileLoadOp, kernel::TileZeroOp, kernel::TileSplatOp>(op)
+    return isa<kernel::TileLoadOp, kernel::TileZeroOp, kernel::TileSplatOp,
+               kernel::TileJoinOp>(op)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };
@@ -146,8 +148,8 @@ private:
               WorkgroupIdOp, ExtentOp, LoadOp, StoreOp, StoreNarrowOp,
               PackHalvesOp, UnpackHalvesOp, JoinWordsOp, SplitWordsOp,
               BarrierOp, ShuffleXorOp, TileZeroOp, TileLoadOp, TileStoreOp,
-              TileMulAddOp, TileSplatOp, TileMapOp, TileAnyOp>(
-            [&](auto known) { return lower(known); })
+              TileMulAddOp, TileSplatOp, TileJoinOp, TileElementOp, TileMapOp,
+              TileAnyOp>([&](auto known) { return lower(known); })
         .Default([&](Operation *) -> std::optional<Values> {
           if (op->getName().getDialectNamespace() == "vector")
             return lowerVector(op);
@@ -248,9 +250,22 @@ private:
 
   //===- Memory -----------------------------------------------------------===//
 
+  /// Emitters add an index's constant last. Without a small one, the rest is
+  /// still far from overflowing.
+  KernelMemory::Position positionOf(Value index) {
+    Operation *sum = index.getDefiningOp();
+    APInt constant;
+    if (sum && sum->getName().getStringRef() == "arith.addi" &&
+        matchPattern(sum->getOperand(1), m_ConstantInt(&constant)) &&
+        constant.isSignedIntN(24))
+      return {get(index), get(sum->getOperand(0)), constant.getSExtValue()};
+    return {get(index), get(index), 0};
+  }
+
   Values lower(kernel::LoadOp op) {
     auto load = [&] {
-      return memory.load(op.getBuffer(), get(op.getIndex()), op.getType());
+      return memory.load(op.getBuffer(), positionOf(op.getIndex()),
+                         op.getType());
     };
     if (!op.getMask())
       return {load()};
@@ -261,7 +276,7 @@ private:
   }
 
   Values lower(kernel::StoreOp op) {
-    memory.store(op.getBuffer(), get(op.getIndex()), get(op.getValue()));
+    memory.store(op.getBuffer(), positionOf(op.getIndex()), get(op.getValue()));
     return {};
   }
 
@@ -308,6 +323,27 @@ private:
         "CompositeConstruct", type,
         shader.constant(shader.types().getFloatAttr(
             type.getElementType(), op.getValue().convertToDouble())))};
+  }
+
+  Values lower(kernel::TileJoinOp op) {
+    auto type = cast<spirv::CooperativeMatrixType>(convert(op.getType()));
+    Type element = type.getElementType();
+    Values elements;
+    for (Value word : get(op.getWords()))
+      elements.append(element.isF32()
+                          ? Values{shader.create("Bitcast", element, word)}
+                          : extractAll(shader.create(
+                                "Bitcast", VectorType::get(2, element), word)));
+    Value tile = shader.local(type);
+    shader.store(
+        tile, shader.create("CompositeConstruct", type, shader.zero(element)));
+    for (auto [number, value] : llvm::enumerate(elements))
+      shader.store(shader.access(tile, shader.word(number)), value);
+    return {shader.load(tile)};
+  }
+
+  Values lower(kernel::TileElementOp op) {
+    return {shader.extract(get(op.getTile()), int32_t(op.getNumber()))};
   }
 
   Values lower(kernel::TileMapOp op) {

@@ -9,6 +9,7 @@
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
 #include "lib/emit/Reducer.h"
+#include "passes/graph/Constants.h"
 
 using namespace mlir;
 using namespace graphc::graph;
@@ -105,7 +106,7 @@ std::optional<Place> Absorber::placeIn(size_t group, Operation *op) {
     if (lastGroup.lookup_or(operand, kNoGroup) != int64_t(group))
       continue;
     // Threads hold one element of a value, so `x + transpose(x)` needs memory.
-    if (plan.groupOf(operand) != group ||
+    if (plan.groupOf(operand) != group || isMarkedStored(operand) ||
         (source && *source != places[operand]))
       return std::nullopt;
     source = places[operand];
@@ -149,7 +150,7 @@ bool Absorber::isReadOutside(size_t group, Value value) {
 /// Whether the readers of `op`, the end of an epilogue, should compute it.
 bool Absorber::isBetterPulled(size_t group, Operation *op) {
   Value result = op->getResult(0);
-  if (emit::isAnchor(op) || isReturned(result))
+  if (emit::isAnchor(op) || isReturned(result) || isMarkedStored(result))
     return false;
   if (isa<ReshapeOp, BroadcastOp>(op))
     return true;

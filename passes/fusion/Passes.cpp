@@ -1,12 +1,18 @@
 #include "passes/fusion/Passes.h"
 
+#include "passes/graph/Passes.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Transforms/Passes.h"
 
 void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
   pm.addNestedPass<mlir::func::FuncOp>(createExpandAttentionPass());
   pm.addNestedPass<mlir::func::FuncOp>(createSplitReductionsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createSplitScansPass());
   pm.addNestedPass<mlir::func::FuncOp>(createLowerSortsPass());
+  pm.addNestedPass<mlir::func::FuncOp>(createPackFragmentsPass());
+  pm.addNestedPass<mlir::func::FuncOp>(mlir::createCSEPass());
+  pm.addPass(createFoldConstantsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createFusePass(fuse));
   pm.addNestedPass<mlir::func::FuncOp>(createOrderKernelsPass());
 }
@@ -16,6 +22,7 @@ void graphc::registerFusionPasses() {
   mlir::registerPass([] { return createSplitReductionsPass(); });
   mlir::registerPass(createSplitScansPass);
   mlir::registerPass(createLowerSortsPass);
+  mlir::registerPass(createPackFragmentsPass);
   mlir::registerPass([] { return createFusePass(); });
   mlir::registerPass(createOrderKernelsPass);
 }

@@ -18,6 +18,10 @@ std::unique_ptr<mlir::Pass> createSplitScansPass();
 /// Rewrites each sort into stages that have kernels.
 std::unique_ptr<mlir::Pass> createLowerSortsPass();
 
+/// Stores the right operands of tiled contractions as the matrix units hold
+/// them. `fold-constants` must follow.
+std::unique_ptr<mlir::Pass> createPackFragmentsPass();
+
 /// Moves every computing op into a `graph.fusion`. Without `merge`, each gets
 /// a fusion of its own, joined only by broadcasts and views of constants.
 std::unique_ptr<mlir::Pass> createFusePass(bool merge = true);

@@ -10,6 +10,7 @@
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Contraction.h"
 #include "lib/emit/Emitter.h"
+#include "passes/graph/Constants.h"
 
 using namespace mlir;
 using namespace graphc::graph;
@@ -44,6 +45,12 @@ bool unpacksWeights(Operation *op, ArrayRef<Read> reads) {
   std::optional<Packing> packing = findPacking(op->getResult(0));
   return packing && (packing->isConstant() ||
                      llvm::any_of(reads, std::mem_fn(&Read::asWeight)));
+}
+
+bool isViewOfWeights(Value value) {
+  while (!isMarkedStored(value) && value.getDefiningOp<ViewOpInterface>())
+    value = value.getDefiningOp()->getOperand(0);
+  return isMarkedStored(value) || value.getDefiningOp<ConstantOp>();
 }
 
 double instructionsFor(Operation *op) {
@@ -207,11 +214,12 @@ void Placer::visit(Operation *op, bool merge) {
     if (merge && joinsItsReader(op, reads))
       return;
     reason = "it is an output";
+  } else if (isMarkedStored(result)) {
+    reason = "its reader wants it stored in this order";
   } else if (merge) {
     reason = reasonToStore(op, reads);
   } else if (op->getNumOperands() > 0 && !isa<BroadcastOp, ReshapeOp>(op) &&
-             !(isa<ViewOpInterface>(op) &&
-               op->getOperand(0).getDefiningOp<ConstantOp>())) {
+             !isViewOfWeights(result)) {
     reason = "fusion is off";
   }
 

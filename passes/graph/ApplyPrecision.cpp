@@ -191,7 +191,7 @@ private:
       return false;
     if (auto binary = dyn_cast<BinaryOp>(any))
       return staysHalf(binary);
-    if (isEmbedding(any) && !inputFree.contains(any))
+    if (isEmbedding(any))
       return true;
     bool keeps =
         llvm::TypeSwitch<Operation *, bool>(any)

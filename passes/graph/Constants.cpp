@@ -66,4 +66,16 @@ bool isPacked(OpOperand &use) {
          llvm::equal(invert(transpose.getOrder()), packedOrder(use));
 }
 
+constexpr StringLiteral kStoredAttr = "graph.stored";
+
+void markStored(Value value) {
+  value.getDefiningOp()->setAttr(kStoredAttr,
+                                 UnitAttr::get(value.getContext()));
+}
+
+bool isMarkedStored(Value value) {
+  Operation *op = value.getDefiningOp();
+  return op && op->hasAttr(kStoredAttr);
+}
+
 } // namespace graphc::graph

@@ -22,4 +22,9 @@ llvm::SmallVector<int64_t> packedOrder(mlir::OpOperand &use);
 /// Whether `use` has that form.
 bool isPacked(mlir::OpOperand &use);
 
+/// Asks that `value` be in memory as it is, as a constant or from a kernel, and
+/// that views of it stay views.
+void markStored(mlir::Value value);
+bool isMarkedStored(mlir::Value value);
+
 } // namespace graphc::graph

@@ -87,7 +87,7 @@ private:
     int64_t sources = 0;
     for (Value operand : op->getOperands()) {
       auto found = sourceElements.find(operand);
-      if (found == sourceElements.end())
+      if (found == sourceElements.end() || isMarkedStored(operand))
         return;
       sources += found->second;
     }

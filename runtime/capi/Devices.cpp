@@ -32,8 +32,10 @@ Result<graphc_device> adopt(const graphc_host_device &host) {
     return fail(Code::InvalidArgument, "queue family ", host.queue_family,
                 " of ", physical.info.name, " does not compute");
   restrictTo(host.enabled_features, physical.info.target);
-  return graphc_device{Device(std::make_shared<vulkan::Context>(
-      std::move(physical), host.device, host.queue_family, host.queue))};
+  GRAPHC_TRY_VALUE(context,
+                   vulkan::Context::adopt(std::move(physical), host.device,
+                                          host.queue_family, host.queue));
+  return graphc_device{Device(context)};
 }
 
 } // namespace

@@ -66,7 +66,7 @@ void restrictTo(graphc_features enabled, Target &target) {
   if (!(enabled & GRAPHC_FEATURE_SUBGROUP_SIZE_CONTROL))
     target.subgroupSize = 0;
   if (!(enabled & GRAPHC_FEATURE_COOPERATIVE_MATRIX))
-    target.matrixM = target.matrixN = target.matrixK = 0;
+    target.matrixM = target.matrixN = target.matrixK = target.matrixLayout = 0;
 }
 
 } // namespace graphc::runtime::capi

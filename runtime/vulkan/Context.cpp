@@ -1,5 +1,7 @@
 #include "runtime/vulkan/Context.h"
 
+#include "runtime/vulkan/MatrixProbe.h"
+
 #include <chrono>
 
 namespace graphc::runtime::vulkan {
@@ -14,11 +16,29 @@ static Counters processTotals;
 Result<ContextRef> Context::open(PhysicalDevice physical) {
   uint32_t family = physical.chooseQueueFamily().value_or(0);
   GRAPHC_TRY_VALUE(device, physical.createDevice(family));
-  auto context =
-      std::make_shared<Context>(std::move(physical), device, family, VkQueue{});
-  context->ownsDevice = true;
-  context->api.vkGetDeviceQueue(device, family, 0, &context->queue);
+  VolkDeviceTable api = physical.instance.loadFunctions(device);
+  VkQueue queue = VK_NULL_HANDLE;
+  api.vkGetDeviceQueue(device, family, 0, &queue);
+  Result<ContextRef> context = adopt(physical, device, family, queue);
+  if (context.ok())
+    (*context)->ownsDevice = true;
+  else
+    api.vkDestroyDevice(device, nullptr);
   return context;
+}
+
+Result<ContextRef> Context::adopt(PhysicalDevice physical, VkDevice device,
+                                  uint32_t queueFamily, VkQueue queue) {
+  if (const MatrixLayout *layout = matrixLayoutOf(physical.info.target)) {
+    auto trial =
+        std::make_shared<Context>(physical, device, queueFamily, queue);
+    trial->isCounted = false;
+    GRAPHC_TRY_VALUE(holds, hasMatrixLayout(trial, *layout));
+    if (!holds)
+      physical.info.target.matrixLayout = 0;
+  }
+  return std::make_shared<Context>(std::move(physical), device, queueFamily,
+                                   queue);
 }
 
 Context::Context(PhysicalDevice physicalDevice, VkDevice device,
@@ -61,6 +81,8 @@ Status Context::wait(VkFence fence) {
 }
 
 void Context::count(uint64_t Counters::*counter, uint64_t amount) {
+  if (!isCounted)
+    return;
   std::lock_guard lock(countersMutex);
   totals.*counter += amount;
   processTotals.*counter += amount;

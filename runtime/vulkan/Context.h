@@ -18,6 +18,8 @@ public:
   static Result<ContextRef> open(PhysicalDevice physical);
   /// Uses a device that outlives the context. `physical.info.target` must hold
   /// only the features that were enabled on it.
+  static Result<ContextRef> adopt(PhysicalDevice physical, VkDevice device,
+                                  uint32_t queueFamily, VkQueue queue);
   Context(PhysicalDevice physical, VkDevice device, uint32_t queueFamily,
           VkQueue queue);
   Context(const Context &) = delete;
@@ -40,7 +42,7 @@ public:
 
 private:
   VkQueue queue;
-  bool ownsDevice = false;
+  bool ownsDevice = false, isCounted = true;
   std::mutex queueMutex;
   Counters totals;
 };

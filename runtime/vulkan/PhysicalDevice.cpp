@@ -1,5 +1,7 @@
 #include "runtime/vulkan/PhysicalDevice.h"
 
+#include "runtime/MatrixLayout.h"
+
 #include <algorithm>
 #include <functional>
 
@@ -211,6 +213,14 @@ void PhysicalDevice::chooseMatrixShape() {
   info.target.matrixM = best->MSize;
   info.target.matrixN = best->NSize;
   info.target.matrixK = best->KSize;
+
+  // Only these drivers have been measured. An open device checks the guess.
+  constexpr uint32_t kNvidia = 0x10de;
+  if (properties.vendorID == kNvidia ||
+      properties.vendorID == VK_VENDOR_ID_MESA)
+    for (uint32_t i = 0; i < std::size(kMatrixLayouts); ++i)
+      if (kMatrixLayouts[i].suits(info.target))
+        info.target.matrixLayout = i + 1;
 }
 
 uint32_t PhysicalDevice::countComputeUnits() const {

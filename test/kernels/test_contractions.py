@@ -2,15 +2,9 @@
 
 import harness
 import pytest
-from programs import Program, symbol
+from programs import Program, symbol, tiling, with_epilogue
 
 FLOATS = pytest.mark.parametrize("dtype", ["f32", "f16"])
-
-
-def with_epilogue(p, x):
-    """Bias, residual and activation."""
-    x = p.binary("add", x, p.input(x.shape[-1:], x.dtype))
-    return p.binary("max", p.binary("add", x, p.input(x.shape, x.dtype)), 0)
 
 
 @FLOATS
@@ -96,11 +90,6 @@ def forced_convolution(p, emitter, dtype, groups=1, **config):
     with p.fusion(emitter, **config):
         x = p.conv(p.input((2, 9, 7, 24), dtype), 24, (3, 3), low=1, high=1, groups=groups)
         p.output(with_epilogue(p, x))
-
-
-def tiling(tile, units, stages, matrices, taps=1):
-    names = ["tile_m", "tile_n", "tile_k", "units_m", "units_n", "units_k"]
-    return dict(zip(names, tile + units, strict=True), stages=stages, matrices=matrices, taps=taps)
 
 
 def test_forced_thread_tilings(device):

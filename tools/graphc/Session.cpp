@@ -33,6 +33,12 @@ Session::start(const Model &model, const std::optional<compiler::Ir> &source,
   double compileMilliseconds = source ? compiling.milliseconds() : 0;
 
   GRAPHC_EXPECT(device, toExpected(opening.get()));
+  // The device may turn out to hold its matrices otherwise than was guessed.
+  if (source && target == info.target && target != device.info().target) {
+    target = device.info().target;
+    GRAPHC_EXPECT(compiled, compile(*source, target, options));
+    module = compiled;
+  }
   Stopwatch loading;
   GRAPHC_EXPECT(program, inFile(model.path, load(device, module)));
   return Session{device, std::move(program), target, compileMilliseconds,
