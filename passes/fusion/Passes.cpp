@@ -9,6 +9,7 @@ void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
   pm.addNestedPass<mlir::func::FuncOp>(createExpandAttentionPass());
   pm.addNestedPass<mlir::func::FuncOp>(createSplitReductionsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createSplitScansPass());
+  pm.addNestedPass<mlir::func::FuncOp>(createSplitConcatsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createLowerSortsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createPackFragmentsPass());
   pm.addNestedPass<mlir::func::FuncOp>(mlir::createCSEPass());
@@ -21,6 +22,7 @@ void graphc::registerFusionPasses() {
   mlir::registerPass(createExpandAttentionPass);
   mlir::registerPass([] { return createSplitReductionsPass(); });
   mlir::registerPass(createSplitScansPass);
+  mlir::registerPass(createSplitConcatsPass);
   mlir::registerPass(createLowerSortsPass);
   mlir::registerPass(createPackFragmentsPass);
   mlir::registerPass([] { return createFusePass(); });

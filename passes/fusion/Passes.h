@@ -15,6 +15,13 @@ std::unique_ptr<mlir::Pass> createSplitReductionsPass();
 /// Scans a long axis in parts, and then carries each part's total to the next.
 std::unique_ptr<mlir::Pass> createSplitScansPass();
 
+/// A kernel tests each part of a concat for every element, and takes ever
+/// longer to compile.
+inline constexpr size_t kMaxConcatParts = 32;
+
+/// Turns a concat of more parts than that into a tree of concats.
+std::unique_ptr<mlir::Pass> createSplitConcatsPass();
+
 /// Rewrites each sort into stages that have kernels.
 std::unique_ptr<mlir::Pass> createLowerSortsPass();
 

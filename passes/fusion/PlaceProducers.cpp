@@ -10,6 +10,7 @@
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Contraction.h"
 #include "lib/emit/Emitter.h"
+#include "passes/fusion/Passes.h"
 #include "passes/graph/Constants.h"
 
 using namespace mlir;
@@ -172,6 +173,12 @@ StringRef Placer::reasonToStore(Operation *op, MutableArrayRef<Read> reads) {
   if (llvm::any_of(op->getUses(),
                    [&](OpOperand &use) { return hidesVectors(use); }))
     return "a window would read it across its layout";
+  if (isa<ConcatOp>(op) && llvm::any_of(op->getUsers(), [&](Operation *user) {
+        return isa<ConcatOp>(user) &&
+               size_t(user->getNumOperands()) * op->getNumOperands() >
+                   kMaxConcatParts;
+      }))
+    return "the kernel would join too many parts";
   bool isCheapView = isa<BroadcastOp, ReshapeOp>(op);
   if (reads.size() > kMaxReads && !isCheapView)
     return "it is read in too many ways";
