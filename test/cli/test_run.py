@@ -170,6 +170,15 @@ def test_validate_names_the_kernel_of_a_nan_that_no_output_shows(device):
         run(model, {"x": x * np.inf}, "--validate", device=device)
 
 
+def test_bench_validates_before_it_times(portable, tmp_path):
+    for op, status in (("Abs", 0), ("Log", 1)):
+        text = f"""(float[9] x) => (float[9] y) {{ zero = Sub(x, x)  ["last"] y = {op}(zero) }}"""
+        model = save_model(onnx_model(text), tmp_path)
+        done = call("bench", model, "--validate", "--warm-up=0", "--duration=0", device=portable)
+        assert done.returncode == status, done.stderr
+        assert ("an infinity is first made by" in done.stderr) == bool(status)
+
+
 def test_progress_shows_on_a_terminal_only(net, portable):
     command = ["bench", net, "--dim", "batch=1", "--warm-up", "0", "--duration", "1"]
     assert "timing" not in call(*command, device=portable).stderr

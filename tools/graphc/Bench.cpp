@@ -2,6 +2,7 @@
 #include "lib/compiler/Extents.h"
 #include "lib/io/File.h"
 #include "lib/support/RandomTensor.h"
+#include "tools/graphc/Check.h"
 #include "tools/graphc/Console.h"
 #include "tools/graphc/Profile.h"
 #include "tools/graphc/Session.h"
@@ -19,6 +20,8 @@ constexpr size_t kMostProfiledCalls = 25;
 struct Workload {
   runtime::SymbolBindings symbols;
   std::vector<runtime::DeviceTensor> inputs, outputs;
+  /// The inputs again, for `--validate`.
+  std::vector<HostTensor> onHost;
 };
 
 /// In milliseconds. The first result counts from the start of the command.
@@ -51,8 +54,10 @@ llvm::Expected<Workload> makeWorkload(const Model &model,
   std::mt19937 random;
   for (const runtime::Port &port : contents.inputs) {
     GRAPHC_EXPECT(type, toExpected(runtime::typeOf(port, symbols)));
-    GRAPHC_EXPECT(input, toExpected(session.device.upload(viewOf(
-                             randomTensor(type.dtype, type.shape, random)))));
+    HostTensor values = randomTensor(type.dtype, type.shape, random);
+    GRAPHC_EXPECT(input, toExpected(session.device.upload(viewOf(values))));
+    if (options.validate)
+      workload.onHost.push_back(values);
     workload.inputs.push_back(input);
   }
   GRAPHC_EXPECT(outputs,
@@ -165,6 +170,8 @@ llvm::Error benchCommand(const Options &options) {
 
   Stopwatch sinceStart;
   GRAPHC_EXPECT(model, Model::open(options));
+  if (options.validate)
+    GRAPHC_CHECK(model.requireSource("--validate"));
   GRAPHC_EXPECT(source, model.import(options, options.extents));
   double importing = source ? sinceStart.milliseconds() : 0;
   GRAPHC_EXPECT(session, Session::start(model, source, options));
@@ -172,6 +179,9 @@ llvm::Error benchCommand(const Options &options) {
   double ready = sinceStart.milliseconds();
   GRAPHC_EXPECT(workload,
                 inFile(model.path, makeWorkload(model, session, options)));
+  if (options.validate)
+    GRAPHC_CHECK(
+        checkFinite({*source, session, options.pipeline, workload.onHost, {}}));
 
   runtime::Program &program = session.program;
   GRAPHC_EXPECT(warmUp, timeCalls(program, workload, "warming up",

@@ -168,6 +168,8 @@ void addBench(CLI::App &app, Options &options) {
   CLI::App &command = addModelCommand(
       app, options, "bench", "Time a model on random inputs", kBenchExamples);
   addJsonFlag(command, options);
+  command.add_flag("--validate", options.validate,
+                   "First check an untimed run for NaN and infinity");
   command.add_flag("--profile", options.profile, "Time each dispatch too");
   command.add_option("--trace", options.trace, "Save those times for Perfetto")
       ->type_name("FILE.json");
