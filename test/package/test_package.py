@@ -177,8 +177,18 @@ def test_fetch_the_runtime(repository, module, tmp_path):
         configure(CONSUMER, tmp_path / "b", CMAKE_PREFIX_PATH=alone, COMPONENTS="graphc")
 
 
-def test_fetching_the_compiler_configures(repository, tmp_path):
-    """Building it too would compile all of graphc once more."""
-    programs = configure(CONSUMER, tmp_path, REPOSITORY=repository)
+def test_fetch_the_compiler(repository, portable, tmp_path):
+    """Building compiles all of graphc once more, so only GRAPHC_TEST_FULL=true does it.
+
+    That build is unoptimised, and CMake takes CC, CXX and CMAKE_CXX_COMPILER_LAUNCHER for it from
+    the environment.
+    """
+    programs = configure(CONSUMER, tmp_path, REPOSITORY=repository, WITH_CXX="ON")
     link = sh("ninja", "-C", programs, "-t", "commands", "-s", "compile")
     assert "libgraphc.so" in link and "MLIR" not in link
+    if os.environ.get("GRAPHC_TEST_FULL") != "true":
+        pytest.skip("configured only; GRAPHC_TEST_FULL=true builds and runs it")
+    targets = ["--target", "compile", "run", "tensors"]
+    sh("cmake", "--build", programs, "-j", str(os.cpu_count()), *targets)
+    check_programs(programs, tmp_path)
+    assert run_on_device(programs / "tensors") == RESULT
