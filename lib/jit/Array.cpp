@@ -3,6 +3,7 @@
 #include "lib/io/File.h"
 #include "lib/io/Npy.h"
 #include "lib/jit/Node.h"
+#include "lib/reference/Elementwise.h"
 
 #include <cstring>
 #include <ostream>
@@ -132,16 +133,8 @@ const Array &Array::only() const {
 Array Array::astype(DType wanted) const {
   if (wanted == dtype())
     return *this;
-  const HostTensor &from = contents->elements;
-  HostTensor to(wanted, shape());
-  bool throughFloat = isFloat(dtype()) || isFloat(wanted);
-  for (int64_t i = 0, count = size(); i < count; ++i) {
-    if (throughFloat)
-      to.setFloat(i, from.getFloat(i));
-    else
-      to.setInteger(i, from.getInteger(i));
-  }
-  return Array(std::make_shared<Contents>(Contents{shape(), to}));
+  return Array(std::make_shared<Contents>(
+      Contents{shape(), reference::convert(contents->elements, wanted)}));
 }
 
 std::string toString(const Array &array) { return Printer(array).print(); }

@@ -1,4 +1,5 @@
 #include "graphc/nn.hpp"
+#include "lib/jit/Numbers.h"
 #include "lib/jit/Operands.h"
 
 #include <cmath>
@@ -57,15 +58,6 @@ Tensor binary(const char *name, BinaryKind kind, Tensor a, Tensor b) {
          toString(a.dtype()), toString(b.dtype()));
   if (kind == BinaryKind::Div)
     dtype = floatOf(dtype);
-  auto arithmetic = [&](long double x, long double y) {
-    return kind == BinaryKind::Add   ? x + y
-           : kind == BinaryKind::Sub ? x - y
-           : kind == BinaryKind::Mul ? x * y
-                                     : x / y;
-  };
-  if (kind <= BinaryKind::Div)
-    if (std::optional<Tensor> number = computeOnHost(a, b, dtype, arithmetic))
-      return *number;
   // As in NumPy, bools add and multiply as truth values.
   if (dtype == DType::Bool && kind == BinaryKind::Add)
     kind = BinaryKind::Or;
@@ -152,9 +144,6 @@ GRAPHC_BINARY(operator>=, compare, CompareKind::Ge)
 Tensor operator-(Tensor x) {
   if (x.dtype() == DType::Bool)
     fail("operator-: bool cannot be negated\nnote: use ! or ~");
-  if (auto number = computeOnHost(x, x, x.dtype(),
-                                  [](auto value, auto) { return -value; }))
-    return *number;
   return signUnary("operator-", UnaryKind::Neg, std::move(x));
 }
 
@@ -171,7 +160,7 @@ Tensor astype(Tensor x, DType dtype) {
   const Node &node = nodeOf(x);
   if (node.dtype == dtype && !node.isWeak)
     return x;
-  if (node.op == Op::Number && node.dtype != dtype && !isInteger(dtype))
+  if (isNumber(node) && node.dtype != dtype && !isInteger(dtype))
     return convert("astype", std::move(x), dtype);
   return make("astype", {Op::Cast, 0, dtype, node.shape}, std::move(x));
 }

@@ -3,7 +3,7 @@
 #include "lib/jit/DeviceState.h"
 #include "lib/jit/Gradient.h"
 #include "lib/jit/Linearize.h"
-#include "lib/jit/Operands.h"
+#include "lib/jit/Numbers.h"
 
 using namespace graphc::trace;
 
@@ -16,11 +16,11 @@ constexpr size_t kMaxTraces = 1024;
 
 /// Where a tensor comes from in a replay.
 struct Source {
-  enum Kind : uint8_t { Argument, Output, Captured } kind;
+  enum Kind : uint8_t { Argument, Derived, Output, Captured } kind;
   size_t index = 0;
   Tensor captured;
-  /// The type that an argument which is a number takes where it is used.
-  std::optional<DType> convertedTo;
+  /// For a number that a program reads, the type that it was traced with.
+  std::optional<DType> readAs;
 };
 
 /// A function, traced for one list of argument types.
@@ -34,6 +34,7 @@ private:
   std::weak_ptr<DeviceState> device;
   std::optional<UntilClosed<Routine>> routine;
   std::vector<runtime::TensorType> outputs;
+  DerivedNumbers numbers;
   std::vector<Source> inputs, results;
   std::string structure;
 };
@@ -46,19 +47,21 @@ Trace::Trace(const Flat &arguments, const DeviceRef &home,
   Flat placeholders{{}, arguments.structure};
   for (auto [index, argument] : llvm::enumerate(arguments.tensors)) {
     const Node &node = nodeOf(argument);
-    placeholders.tensors.push_back(
-        make("jit", {.op = Op::Placeholder,
-                     .dtype = node.dtype,
-                     .shape = node.shape,
-                     .isWeak = node.isWeak,
-                     .device = node.device ? node.device : home}));
+    placeholders.tensors.push_back(make("jit", {.op = Op::Placeholder,
+                                                .dtype = node.dtype,
+                                                .shape = node.shape,
+                                                .isWeak = node.isWeak,
+                                                .device = node.device}));
     sources[&nodeOf(placeholders.tensors.back())] = {Source::Argument, index};
   }
+  auto argumentOf = [&](Node &node) -> std::optional<size_t> {
+    auto found = sources.find(&node);
+    return found == sources.end() ? std::nullopt
+                                  : std::optional(found->second.index);
+  };
   auto sourceOf = [&](Node &node) {
     if (node.op == Op::Placeholder && !node.inputs.empty())
-      if (auto found = sources.find(&nodeOf(node.inputs[0]));
-          found != sources.end())
-        return Source{Source::Argument, found->second.index, {}, node.dtype};
+      return Source{Source::Derived, numbers.add(node, argumentOf)};
     return sources.lookup_or(&node,
                              Source{Source::Captured, 0, handleOf(node)});
   };
@@ -75,8 +78,11 @@ Trace::Trace(const Flat &arguments, const DeviceRef &home,
     device = own;
     std::lock_guard lock(own->mutex);
     Linearized work = trace::linearize(roots, capture.id);
-    for (const Linearized::Leaf &leaf : work.leaves)
+    for (const Linearized::Leaf &leaf : work.leaves) {
       inputs.push_back(sourceOf(*leaf.node));
+      if (isNumber(*leaf.node))
+        inputs.back().readAs = leaf.node->dtype;
+    }
     for (const Linearized::Destination &destination : work.destinations) {
       Node &node = nodeOf(destination.tensor);
       sources[&node] = {Source::Output, outputs.size()};
@@ -86,17 +92,19 @@ Trace::Trace(const Flat &arguments, const DeviceRef &home,
   }
   for (const Tensor &tensor : returned.tensors)
     results.push_back(sourceOf(nodeOf(tensor)));
+  numbers.finish();
 }
 
 Flat Trace::replay(const Flat &arguments) const {
-  std::vector<Tensor> computed;
+  std::vector<Tensor> computed, derived = numbers.compute(arguments.tensors);
   auto resolve = [&](const Source &source) -> Tensor {
-    if (source.convertedTo)
-      return convert("jit", arguments.tensors[source.index],
-                     *source.convertedTo);
-    return source.kind == Source::Argument ? arguments.tensors[source.index]
-           : source.kind == Source::Output ? computed[source.index]
-                                           : source.captured;
+    const Tensor &tensor =
+        source.kind == Source::Argument  ? arguments.tensors[source.index]
+        : source.kind == Source::Derived ? derived[source.index]
+        : source.kind == Source::Output  ? computed[source.index]
+                                         : source.captured;
+    return source.readAs ? convertNumber("jit", tensor, *source.readAs)
+                         : tensor;
   };
   if (!outputs.empty()) {
     DeviceRef own = device.lock();
@@ -112,7 +120,7 @@ Flat Trace::replay(const Flat &arguments) const {
   return flat;
 }
 
-/// The device for numbers among the arguments, and for tensors made inside.
+/// The device for tensors that the function makes.
 DeviceRef homeOf(const Flat &arguments) {
   for (const Tensor &argument : arguments.tensors)
     if (const DeviceRef &device = nodeOf(argument).device)

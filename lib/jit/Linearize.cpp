@@ -1,6 +1,7 @@
 // Calls divide the other nodes into stages, each of which is one program. A
 // node's stage is the number of calls between it and the roots, so stages run
-// from the highest down and a node is computed as late as it can be.
+// from the highest down and a node is computed as late as it can be. A very
+// long chain is divided likewise.
 #include "lib/jit/Linearize.h"
 
 #include "lib/jit/Gradient.h"
@@ -13,6 +14,11 @@ namespace graphc::trace {
 namespace {
 
 constexpr uint32_t kNone = UINT32_MAX;
+/// Only a function under `jit` has longer chains, mostly from a loop. Its
+/// pieces then repeat, and share a program.
+constexpr uint32_t kMaxChainLength = 2048;
+
+bool isElementwise(Op op) { return op >= Op::Unary && op <= Op::Bitcast; }
 
 /// Gives a pending node its value where that takes no work on the device.
 void settle(Node &node) {
@@ -57,6 +63,8 @@ private:
     /// References from nodes that die with this evaluation.
     uint32_t innerReferences = 0;
     uint32_t stage = 0, lowestReader = kNone;
+    /// Its longest chain of readers within its stage.
+    uint32_t chain = 0;
     bool isRoot = false, isKept = false, feedsCall = false;
     /// For a call, the slot of its first output.
     uint32_t slot = kNone;
@@ -120,6 +128,11 @@ uint32_t Linearizer::visit(Node &root) {
 
 /// Finds each node's stage, and whether it outlives the evaluation.
 void Linearizer::analyse() {
+  // A gradient is taken within one program.
+  bool mayDivide = entries.size() > kMaxChainLength &&
+                   llvm::none_of(entries, [](const Entry &entry) {
+                     return !entry.isLeaf && entry.node->op == Op::Gradient;
+                   });
   for (Entry &entry : llvm::reverse(entries)) {
     if (entry.isLeaf)
       continue;
@@ -130,7 +143,12 @@ void Linearizer::analyse() {
       Entry &input = entries[index];
       // A node that survives without being stored goes on holding its inputs.
       input.innerReferences += !survives || entry.isKept;
-      input.stage = std::max(input.stage, entry.stage + (op == Op::Result));
+      bool divides = op == Op::Result ||
+                     (mayDivide && entry.chain >= kMaxChainLength &&
+                      isElementwise(op) && isElementwise(input.node->op));
+      std::tie(input.stage, input.chain) = std::max(
+          std::pair(input.stage, input.chain),
+          std::pair(entry.stage + divides, divides ? 0 : entry.chain + 1));
       input.lowestReader = std::min(input.lowestReader, entry.stage);
       input.feedsCall |= op == Op::Call;
     }

@@ -15,9 +15,12 @@
 using namespace graphc::trace;
 
 namespace graphc {
+namespace {
 
-struct Model::State {
-  explicit State(std::shared_ptr<const ModelFile> loaded)
+/// A file, and what its calls have made and found out.
+class LoadedModel {
+public:
+  explicit LoadedModel(std::shared_ptr<const ModelFile> loaded)
       : file(std::move(loaded)) {
     if (file->options.tune)
       budget = std::make_shared<TuningBudget>(file->options.tuneSeconds);
@@ -42,8 +45,8 @@ private:
   std::set<size_t> deciding;
 };
 
-void Model::State::prepare(size_t position, Tensor &tensor) const {
-  const Port &port = file->allInputs[position];
+void LoadedModel::prepare(size_t position, Tensor &tensor) const {
+  const Model::Port &port = file->allInputs[position];
   if (!tensor.isDefined())
     fail("{}: input \"{}\" is an undefined tensor", file->name, port.name);
   // A number takes the type that it meets, as in any other operation.
@@ -56,8 +59,7 @@ void Model::State::prepare(size_t position, Tensor &tensor) const {
   file->checkInput(position, tensor.dtype(), tensor.shape());
 }
 
-HostTensor Model::State::readValue(size_t position,
-                                   const Tensor &tensor) const {
+HostTensor LoadedModel::readValue(size_t position, const Tensor &tensor) const {
   const std::string &name = file->allInputs[position].name;
   if (nodeOf(tensor).isAbstract)
     fail("{}: input \"{}\" decides a shape, so it cannot depend on an argument "
@@ -71,7 +73,7 @@ HostTensor Model::State::readValue(size_t position,
   return {array->dtype(), array->shape(), array->bytes(), array};
 }
 
-std::shared_ptr<ModelPrograms> Model::State::programsOn(DeviceState &device) {
+std::shared_ptr<ModelPrograms> LoadedModel::programsOn(DeviceState &device) {
   std::lock_guard lock(mutex);
   if (auto found = programs.find(device.id); found != programs.end())
     return found->second.get();
@@ -83,8 +85,8 @@ std::shared_ptr<ModelPrograms> Model::State::programsOn(DeviceState &device) {
       .first->second.get();
 }
 
-std::vector<Tensor> Model::State::call(const std::vector<size_t> &positions,
-                                       std::vector<Tensor> tensors) {
+std::vector<Tensor> LoadedModel::call(const std::vector<size_t> &positions,
+                                      std::vector<Tensor> tensors) {
   check(runtime::checkNotForked());
   const char *name = file->name.c_str();
   for (auto [position, tensor] : llvm::zip(positions, tensors))
@@ -116,6 +118,12 @@ std::vector<Tensor> Model::State::call(const std::vector<size_t> &positions,
   return makeCall(name, std::make_shared<ModelCall>(std::move(own), match),
                   std::move(device), tensors, match->outputs);
 }
+
+} // namespace
+
+struct Model::State : LoadedModel {
+  using LoadedModel::LoadedModel;
+};
 
 Model Model::load(const std::string &path, const ModelOptions &options) {
   llvm::StringRef folder = llvm::sys::path::parent_path(path);

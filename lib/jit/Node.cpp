@@ -1,6 +1,7 @@
 #include "lib/jit/Node.h"
 
 #include "lib/jit/Evaluate.h"
+#include "lib/jit/Numbers.h"
 #include "runtime/Fork.h"
 
 #include <numeric>
@@ -117,6 +118,8 @@ DeviceRef deviceOf(const char *name, llvm::ArrayRef<Tensor> tensors) {
 
 Tensor make(const char *name, Operation operation,
             llvm::MutableArrayRef<Tensor> inputs) {
+  if (staysOnHost(operation, inputs))
+    return computeNumber(name, operation, inputs);
   checkShape(name, operation.shape);
   Tensor result = Access::adopt(new Node(std::move(operation)));
   Node &node = nodeOf(result);

@@ -1,85 +1,10 @@
 #include "lib/jit/Operands.h"
 
-#include "lib/support/Half.h"
-
-#include <cstring>
+#include "lib/jit/Numbers.h"
 
 namespace graphc {
 namespace trace {
 namespace {
-
-/// Every element of every type, exactly.
-using Exact = long double;
-static_assert(std::numeric_limits<Exact>::digits >= 64);
-
-Exact decode(uint64_t bits, DType dtype) {
-  int spare = 64 - 8 * int(byteSize(dtype));
-  switch (dtype) {
-  case DType::F16:
-    return halfToFloat(bits);
-  case DType::BF16:
-    return bfloatToFloat(bits);
-  case DType::F32:
-    return std::bit_cast<float>(uint32_t(bits));
-  case DType::F64:
-    return std::bit_cast<double>(bits);
-  default:
-    return isSignedInteger(dtype) ? Exact(int64_t(bits << spare) >> spare)
-                                  : Exact(bits);
-  }
-}
-
-bool fits(Exact value, DType integer) {
-  bool isSigned = isSignedInteger(integer);
-  Exact end = Exact(uint64_t{1} << (8 * byteSize(integer) - 1));
-  return isSigned ? value > -end - 1 && value < end
-                  : value > -1 && value < 2 * end;
-}
-
-/// For an integer type, `value` fits.
-uint64_t encode(Exact value, DType dtype) {
-  switch (dtype) {
-  case DType::Bool:
-    return value != 0;
-  case DType::F16:
-    return floatToHalf(float(value));
-  case DType::BF16:
-    return floatToBfloat(float(value));
-  case DType::F32:
-    return std::bit_cast<uint32_t>(float(value));
-  case DType::F64:
-    return std::bit_cast<uint64_t>(double(value));
-  default:
-    return (value < 0 ? uint64_t(int64_t(value)) : uint64_t(value)) &
-           UINT64_MAX >> (64 - 8 * byteSize(dtype));
-  }
-}
-
-Tensor makeScalar(Op op, Exact value, DType dtype, bool isWeak) {
-  Tensor scalar =
-      make("a number", {.op = op, .dtype = dtype, .isWeak = isWeak});
-  Node &node = nodeOf(scalar);
-  node.bits = encode(value, dtype);
-  node.precise = double(value);
-  return scalar;
-}
-
-Exact valueOf(const Node &scalar) {
-  return scalar.isWeak && isFloat(scalar.dtype)
-             ? scalar.precise
-             : decode(scalar.bits, scalar.dtype);
-}
-
-/// A weak number, in the default type of its kind that holds it.
-Tensor makeNumber(Exact value, DType kind) {
-  if (isFloat(kind))
-    kind = DType::F32;
-  else if (isInteger(kind))
-    kind = fits(value, DType::I32)   ? DType::I32
-           : fits(value, DType::I64) ? DType::I64
-                                     : DType::U64;
-  return makeScalar(Op::Number, value, kind, /*isWeak=*/true);
-}
 
 DType signedOfSize(size_t bytes) {
   return bytes == 2 ? DType::I16 : bytes == 4 ? DType::I32 : DType::I64;
@@ -165,34 +90,11 @@ DType promote(const Tensor &a, const Tensor &b) {
 
 Tensor convert(const char *name, Tensor x, DType dtype) {
   const Node &node = nodeOf(x);
+  if (isNumber(node))
+    return convertNumber(name, std::move(x), dtype);
   if (node.dtype == dtype)
     return x;
-  // A number that is an argument of `jit` is converted on the host too, at each
-  // replay, from all of its digits. Its stand-in remembers the argument.
-  if (node.op == Op::Placeholder && node.isWeak && node.shape.empty()) {
-    Tensor converted = make(
-        name, {.op = Op::Placeholder, .dtype = dtype, .device = node.device});
-    nodeOf(converted).inputs.push_back(std::move(x));
-    return converted;
-  }
-  if (node.op != Op::Number && node.op != Op::Literal)
-    return make(name, {Op::Cast, 0, dtype, node.shape}, std::move(x));
-  Exact value = valueOf(node);
-  if (isInteger(dtype) && !fits(value, dtype))
-    fail("{}: the number {} does not fit {}", name, value, toString(dtype));
-  return makeScalar(node.op, value, dtype, /*isWeak=*/false);
-}
-
-std::optional<Tensor>
-computeOnHost(const Tensor &a, const Tensor &b, DType dtype,
-              llvm::function_ref<Exact(Exact, Exact)> compute) {
-  for (const Node *node : {&nodeOf(a), &nodeOf(b)})
-    if (node->op != Op::Number || !node->isWeak || node->dtype == DType::Bool)
-      return std::nullopt;
-  Exact value = compute(valueOf(nodeOf(a)), valueOf(nodeOf(b)));
-  if (isInteger(dtype) && !fits(value, DType::I64))
-    return std::nullopt;
-  return makeNumber(value, dtype);
+  return make(name, {Op::Cast, 0, dtype, node.shape}, std::move(x));
 }
 
 Tensor toIndices(const char *name, Tensor indices) {
@@ -215,10 +117,6 @@ graph::ScatterKind scatterKindOf(ScatterMode mode, DType dtype) {
   return graph::ScatterKind(mode);
 }
 
-Tensor literal(double value, DType dtype) {
-  return makeScalar(Op::Literal, value, dtype, /*isWeak=*/true);
-}
-
 Tensor makeLike(const char *name, Op op, uint8_t kind, Tensor x,
                 Words attributes) {
   return make(name, {op, kind, x.dtype(), x.shape(), std::move(attributes)},
@@ -226,13 +124,6 @@ Tensor makeLike(const char *name, Op op, uint8_t kind, Tensor x,
 }
 
 } // namespace trace
-
-Tensor Tensor::fromNumber(const void *number, DType dtype) {
-  using namespace trace;
-  uint64_t bits = 0;
-  std::memcpy(&bits, number, byteSize(dtype));
-  return makeNumber(decode(bits, dtype), dtype);
-}
 
 int64_t Tensor::shape(int64_t axis) const {
   return shape()[trace::resolveAxis("shape", axis, *this)];

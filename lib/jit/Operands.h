@@ -40,12 +40,6 @@ inline Tensor toFloat(const char *name, Tensor x) {
   return convert(name, std::move(x), dtype);
 }
 
-/// Arithmetic on two plain numbers, whose result is a plain number again: it
-/// belongs to no device and keeps its digits. Nothing for other operands.
-std::optional<Tensor> computeOnHost(
-    const Tensor &a, const Tensor &b, DType dtype,
-    llvm::function_ref<long double(long double, long double)> compute);
-
 /// Indices of the types that kernels take.
 Tensor toIndices(const char *name, Tensor indices);
 graph::ScatterKind scatterKindOf(ScatterMode mode, DType dtype);

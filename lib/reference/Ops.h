@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/graph/GraphOps.h"
+#include "lib/reference/Elementwise.h"
 
 namespace graphc::reference {
 
@@ -29,17 +30,6 @@ inline bool advance(llvm::MutableArrayRef<int64_t> index, Ints shape) {
       return true;
   return false;
 }
-
-// Elementwise.cpp
-HostTensor unary(graph::UnaryKind kind, const HostTensor &input);
-HostTensor binary(graph::BinaryKind kind, const HostTensor &lhs,
-                  const HostTensor &rhs);
-HostTensor compare(graph::CompareKind kind, const HostTensor &lhs,
-                   const HostTensor &rhs);
-HostTensor select(const HostTensor &condition, const HostTensor &lhs,
-                  const HostTensor &rhs);
-HostTensor convert(const HostTensor &input, DType dtype);
-HostTensor gelu(const HostTensor &input, bool approximate);
 
 // Movement.cpp
 HostTensor transpose(const HostTensor &input, Ints order);

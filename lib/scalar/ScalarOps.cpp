@@ -2,7 +2,7 @@
 
 #include "lib/scalar/FloatFunctions.h"
 #include "lib/scalar/Formats.h"
-#include "lib/support/Half.h"
+#include "lib/support/FloatBits.h"
 
 using namespace mlir;
 
@@ -273,22 +273,12 @@ Reg compare(CompareKind kind, Reg x, Reg y, DType dtype) {
 }
 
 Reg decodeLiteral(DType dtype, uint64_t bits) {
-  switch (dtype) {
-  case DType::Bool:
+  if (dtype == DType::Bool)
     return int(bits != 0);
-  case DType::F16:
-    return halfToFloat(bits);
-  case DType::BF16:
-    return bfloatToFloat(bits);
-  case DType::F32:
-    return std::bit_cast<float>(uint32_t(bits));
-  case DType::F64:
-    return std::bit_cast<double>(bits);
-  default:
-    return isSignedInteger(dtype)
-               ? Reg(llvm::SignExtend64(bits, bitWidth(dtype)))
-               : Reg(bits);
-  }
+  if (isFloat(dtype))
+    return floatFromBits(dtype, bits);
+  return isSignedInteger(dtype) ? Reg(llvm::SignExtend64(bits, bitWidth(dtype)))
+                                : Reg(bits);
 }
 
 } // namespace

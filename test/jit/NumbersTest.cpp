@@ -32,6 +32,58 @@ TEST_F(Jit, ArithmeticOnNumbersNeedsNoDevice) {
   EXPECT_REFUSED(gc::tensor<uint8_t>({1}) > -Tensor(1), "-1 does not fit u8");
 }
 
+TEST_F(Jit, AnyElementwiseOpOnNumbersGivesANumber) {
+  gc::Device other = gc::Device::create();
+  Tensor x = gc::tensor<double>({1.0}, {1}, other), two = 2;
+  auto formula = [](Tensor n) {
+    return gc::sqrt(n) + gc::maximum(n % 3, gc::pow(n, 3)) / 3;
+  };
+  double expected = std::sqrt(2.0) + 8.0 / 3;
+  EXPECT_EQ(gc::read(x * formula(two)).item<double>(), expected);
+  EXPECT_EQ(gc::read(x * gc::jit(formula)(2)).item<double>(), expected);
+  EXPECT_EQ(
+      gc::read(gc::where(two > 1, gc::astype(300.5, DType::U8), 0)).item<int>(),
+      255);
+  EXPECT_EQ(gc::read(Tensor(1) << 40).item<int64_t>(), int64_t{1} << 40);
+
+  auto scale = gc::jit([&](Tensor by) { return x * by * (by * by + 1); });
+  EXPECT_EQ(gc::read(scale(2)).item<double>(), 10);
+  EXPECT_EQ(gc::read(scale(100000)).item<double>(), 1e15 + 1e5);
+  EXPECT_FALSE(device.isOpen());
+}
+
+TEST_F(Jit, ANumberThatJitReturnsStaysWeak) {
+  auto step = gc::jit(
+      [](Tensor x, Tensor rate) { return std::pair(x * rate, rate * 0.5); });
+  Tensor x = gc::astype(counting({1}, 8), DType::F16), rate = 2.0;
+  for (int i = 0; i < 3; ++i)
+    std::tie(x, rate) = step(x, rate);
+  EXPECT_EQ((x * rate).dtype(), DType::F16);
+  expectValues(gc::read(x * rate), {1}, {2});
+}
+
+TEST_F(Jit, ValidationSeesNumbers) {
+  Tensor x = gc::ones({1}, DType::F16);
+  auto scale = gc::jit([](Tensor value, Tensor by) { return value * by; });
+  EXPECT_TRUE(std::isinf(gc::read(x * 70000).item<float>()));
+  gc::setValidation(true);
+  EXPECT_REFUSED(x * 70000,
+                 "an infinity in f16, made by operator* of the number 70000");
+  EXPECT_REFUSED(scale(x, 70000), "an infinity in f16");
+  EXPECT_REFUSED(scale(gc::ones({1}), 1e60), "an infinity in f32");
+  EXPECT_REFUSED(gc::sqrt(Tensor(-1)), "a NaN in a number, made by sqrt of -1");
+  EXPECT_EQ(errorOf([&] { x + -Tensor(INFINITY); }), "no error");
+}
+
+TEST_F(Jit, ArraysConvertAsTensorsDo) {
+  Tensor x = gc::tensor<float>({-1e10, -1.5, 300.7, NAN, INFINITY});
+  gc::Array values = gc::read(x);
+  EXPECT_EQ(values.toVector<uint8_t>(),
+            (std::vector<uint8_t>{0, 0, 255, 0, 255}));
+  EXPECT_EQ(values.toVector<int>(),
+            gc::read(gc::astype(x, DType::I32)).toVector<int>());
+}
+
 TEST_F(Jit, FloorDivisionAgreesWithTheRemainder) {
   Tensor a = gc::tensor<float>({1, 6, -7}),
          b = gc::tensor<float>({.1F, .2F, 2});

@@ -174,13 +174,26 @@ TEST_F(Jit, ATraceMayBe100000OpsDeep) {
   EXPECT_LE(device.stats().compiles, 4u);
 }
 
-TEST_F(Jit, ADeepFunctionIsTracedAndDestroyed) {
-  auto deep = gc::jit([](Tensor x) {
+TEST_F(Jit, AFunctionMayBe100000OpsDeep) {
+  auto deep = gc::jit([](Tensor x, Tensor one) {
     for (int i = 0; i < 100000; ++i)
-      x = gc::abs(x);
+      x = x + one;
     return x;
   });
-  EXPECT_EQ(deep(gc::zeros({2})).shape(), Shape{2});
+  expectValues(gc::read(deep(counting({2}), counting({1}, 1))), {2},
+               {100000, 100001}, 0);
+  EXPECT_LE(device.stats().compiles, 3u);
+}
+
+TEST_F(Jit, AThousandScalarsStack) {
+  Tensor x = counting({});
+  std::vector<Tensor> parts;
+  std::vector<double> expected;
+  for (int i = 0; i < 1025; ++i) {
+    parts.push_back(x + i);
+    expected.push_back(i);
+  }
+  expectValues(gc::read(gc::stack(std::move(parts))), {1025}, expected);
 }
 
 TEST_F(Jit, MemoryIsFlatOver100000Iterations) {

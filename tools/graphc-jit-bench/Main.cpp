@@ -1,5 +1,6 @@
 // Measures the JIT through its public API: graphc-jit-bench [DEVICE [MIB]]
 #include "graphc/graphc.hpp"
+#include "test/jit/OnnxWriter.h"
 
 #include <algorithm>
 #include <chrono>
@@ -152,6 +153,20 @@ void measureHostTime() {
          medianTime(2001, [&] { gc::read(function(x)); }), "us");
   report("the same chain traced again, read back",
          medianTime(2001, [&] { gc::read(chain(x)); }), "us");
+
+  std::string bytes = OnnxWriter()
+                          .input("x", OnnxWriter::kF32, {"n"})
+                          .node("Relu", {"x"}, "y")
+                          .output("y", OnnxWriter::kF32, {"n"})
+                          .bytes();
+  gc::Model model = gc::Model::fromBytes(bytes.data(), bytes.size());
+  if (gc::read(model({x - 3})[0] + model({x})[0]).toVector<float>() !=
+      std::vector<float>(x.size(), 1))
+    throw gc::Error("the model's result is wrong");
+  report("cached model call", medianTime(2001, [&] { y = model({x})[0]; }),
+         "us");
+  report("cached model call, read back",
+         medianTime(2001, [&] { gc::read(model({x})); }), "us");
 }
 
 void measureGrowth() {
