@@ -1,4 +1,5 @@
 // Operators that cut, pad and join tensors.
+#include "dialects/graph/Positions.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/ShapeArithmetic.h"
 
@@ -153,6 +154,19 @@ Tensor concatOp(Node &node) {
   return parts.empty() ? first : concat(parts, node.intAttr("axis"));
 }
 
+/// Indices that count positions run past a table of position embeddings when a
+/// sequence is too long. Clamping them would give a plausible, wrong answer.
+void requireLastPositionInside(const Tensor &indices, const Dim &extent) {
+  Dims last = indices.shape();
+  for (Dim &position : last)
+    position = position - 1;
+  if (std::optional<Dim> index = graph::Positions().at(indices.value(), last))
+    requireLessEqual(indices.builder(),
+                     (*index + 1) * min(product(indices.shape()), 1), extent,
+                     text("{} positions are read from a table that has {}",
+                          (*index + 1).pretty(), extent.pretty()));
+}
+
 Tensor gatherOp(Node &node) {
   Tensor x = node.input(0), indices = node.input(1);
   int64_t axis = x.axis(node.intAttr("axis", 0));
@@ -170,6 +184,7 @@ Tensor gatherOp(Node &node) {
   }
   requireLessEqual(node.builder, min(product(indices.shape()), 1), extent,
                    text("axis {} is empty, and has nothing to gather", axis));
+  requireLastPositionInside(indices, extent);
   return gather(x, indices, axis);
 }
 

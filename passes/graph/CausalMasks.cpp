@@ -3,6 +3,7 @@
 // be a Step: one of two values, chosen by the sign of such an expression.
 #include "passes/graph/CausalMasks.h"
 
+#include "dialects/graph/Positions.h"
 #include "lib/reference/Interpreter.h"
 
 using namespace mlir;
@@ -59,23 +60,6 @@ std::optional<Step> stepOfConstant(const HostTensor &tensor,
               pairOf(tensor, corner, *first)};
 }
 
-/// A constant whose elements rise evenly, as a folded iota does.
-std::optional<Dim> positionOfConstant(const HostTensor &tensor,
-                                      ArrayRef<Dim> index) {
-  int64_t count = tensor.elementCount();
-  if (count == 0)
-    return std::nullopt;
-  double first = tensor.getFloat(0),
-         rise = tensor.getFloat(std::min<int64_t>(1, count - 1)) - first;
-  if (std::fabs(first) > INT32_MAX || std::fabs(rise) > 1 ||
-      llvm::any_of(llvm::seq(count), [&](int64_t i) {
-        return tensor.getFloat(i) != first + rise * double(i);
-      }))
-    return std::nullopt;
-  return linearize(index, toDims(tensor.shape())) * int64_t(rise) +
-         int64_t(first);
-}
-
 /// Runs an elementwise op on pairs of values.
 std::optional<HostTensor> applyToPairs(Operation *op,
                                        ArrayRef<HostTensor> pairs) {
@@ -91,63 +75,29 @@ public:
   std::optional<Step> stepOf(Value value, ArrayRef<Dim> index);
 
 private:
-  std::optional<Dim> positionOf(Value value, ArrayRef<Dim> index);
-  std::optional<Dim> computePosition(Operation *op, ArrayRef<Dim> index);
   std::optional<Step> comparePositions(CompareOp op, ArrayRef<Dim> index);
 
+  Positions positions;
   int visits = 0;
 };
-
-std::optional<Dim> Tracer::positionOf(Value value, ArrayRef<Dim> index) {
-  Operation *op = value.getDefiningOp();
-  DType dtype = dtypeOf(value);
-  if (!op || ++visits > kMostVisits ||
-      (dtype != DType::I32 && dtype != DType::I64))
-    return std::nullopt;
-  // Within these bounds nothing has wrapped. Kernels refuse unbounded extents.
-  std::optional<Dim> position = computePosition(op, index);
-  Range range = position ? position->range() : Range();
-  bool wraps = (range.hi > INT32_MAX && range.hi != kUnbounded) ||
-               (range.lo < INT32_MIN && range.lo > -kUnbounded);
-  return wraps ? std::nullopt : position;
-}
-
-std::optional<Dim> Tracer::computePosition(Operation *op, ArrayRef<Dim> index) {
-  if (isa<IotaOp>(op))
-    return index.front();
-  if (auto extent = dyn_cast<ExtentOp>(op))
-    return extent.getValue().front();
-  if (auto constant = dyn_cast<ConstantOp>(op))
-    return positionOfConstant(constant.getTensor(), index);
-  if (auto view = dyn_cast<ViewOpInterface>(op))
-    return positionOf(op->getOperand(0), view.mapIndex(index));
-  if (isa<CastOp>(op))
-    return positionOf(op->getOperand(0), index);
-  auto binary = dyn_cast<BinaryOp>(op);
-  if (!binary)
-    return std::nullopt;
-  std::optional<Dim> a = positionOf(binary.getLhs(), index),
-                     b = positionOf(binary.getRhs(), index);
-  if (a && b && binary.getKind() == BinaryKind::Add)
-    return *a + *b;
-  if (a && b && binary.getKind() == BinaryKind::Sub)
-    return *a - *b;
-  if (a && b && binary.getKind() == BinaryKind::Mul)
-    return *a * *b;
-  return std::nullopt;
-}
 
 std::optional<Step> Tracer::comparePositions(CompareOp op,
                                              ArrayRef<Dim> index) {
   using enum CompareKind;
-  std::optional<Dim> a = positionOf(op.getLhs(), index),
-                     b = positionOf(op.getRhs(), index);
+  std::optional<Dim> a = positions.at(op.getLhs(), index),
+                     b = positions.at(op.getRhs(), index);
   CompareKind kind = op.getKind();
-  if (!a || !b || kind == Eq || kind == Ne)
+  if (!a || !b)
     return std::nullopt;
   HostTensor truth(DType::Bool, {2});
   truth.setFloat(0, 1);
   truth.setFloat(1, 0);
+  if (std::optional<Dim> always = positions.at(op, index)) {
+    int64_t which = 1 - always->value();
+    return Step{std::nullopt, pairOf(truth, which, which)};
+  }
+  if (kind == Eq || kind == Ne)
+    return std::nullopt;
   return Step{(kind == Gt || kind == Ge ? *a - *b : *b - *a) -
                   int64_t(kind == Gt || kind == Lt),
               truth};

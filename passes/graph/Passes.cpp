@@ -24,6 +24,7 @@ void buildGraphPipeline(OpPassManager &pm, GraphOptions options) {
 
   add(createRecognizeCompositesPass());
   add(createRecognizeAttentionPass());
+  add(createRecognizeRotaryPass());
   add(createFoldBatchNormPass());
   if (options.f16) {
     // The policy looks at the weights' final values.
@@ -51,12 +52,13 @@ struct GraphPipelineOptions : PassPipelineOptions<GraphPipelineOptions> {
 } // namespace
 
 void registerGraphPasses() {
-  for (auto create : {createFoldConstantsPass, createSimplifyPass,
-                      createRecognizeCompositesPass,
-                      createRecognizeAttentionPass, createMergeProjectionsPass,
-                      createFoldBatchNormPass, createApplyPrecisionPass,
-                      createAssignLayoutPass, createSplitConvTransposePass,
-                      createExpandCompositesPass, createPackWeightsPass})
+  for (auto create :
+       {createFoldConstantsPass, createSimplifyPass,
+        createRecognizeCompositesPass, createRecognizeAttentionPass,
+        createRecognizeRotaryPass, createMergeProjectionsPass,
+        createFoldBatchNormPass, createApplyPrecisionPass,
+        createAssignLayoutPass, createSplitConvTransposePass,
+        createExpandCompositesPass, createPackWeightsPass})
     registerPass(create);
   PassPipelineRegistration<GraphPipelineOptions>(
       "optimize-graph", "Run every pass that comes before fusion",

@@ -19,6 +19,7 @@ std::unique_ptr<mlir::Pass> createFoldConstantsPass();
 std::unique_ptr<mlir::Pass> createSimplifyPass();
 std::unique_ptr<mlir::Pass> createRecognizeCompositesPass();
 std::unique_ptr<mlir::Pass> createRecognizeAttentionPass();
+std::unique_ptr<mlir::Pass> createRecognizeRotaryPass();
 std::unique_ptr<mlir::Pass> createFoldBatchNormPass();
 std::unique_ptr<mlir::Pass> createApplyPrecisionPass();
 std::unique_ptr<mlir::Pass> createAssignLayoutPass();

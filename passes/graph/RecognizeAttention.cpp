@@ -150,6 +150,26 @@ std::optional<Dim> causalOffsetOf(const Mask &mask, bool isAlone) {
   return hides ? std::optional(triangle->offset) : std::nullopt;
 }
 
+/// The two masks of which `mask` hides all that either does, if one of them is
+/// causal. A decoder joins its padding so, and apart they let tiles be skipped.
+SmallVector<Mask, 2> splitMask(const Mask &mask, GraphBuilder &builder) {
+  constexpr double kNever = -double(INFINITY);
+  Value keeps = beforeBroadcast(mask.tensor);
+  if (auto select = keeps.getDefiningOp<SelectOp>();
+      !mask.fill && select && splatValue(select.getLhs()) == 0 &&
+      splatValue(select.getRhs()) == kNever)
+    keeps = beforeBroadcast(select.getCondition());
+  else if (mask.fill != kNever || !mask.keepsWhere)
+    return {mask};
+  auto part = [&](Value condition) {
+    return Mask{builder.broadcast(condition, shapeOf(mask.tensor)), kNever};
+  };
+  for (auto [first, second] : operandsOf(BinaryKind::And, keeps))
+    if (causalOffsetOf({first, kNever}, /*isAlone=*/false))
+      return {part(first), part(second)};
+  return {mask};
+}
+
 /// Applies `mask` to `sum`, the masks before it, which may be null.
 Value combineMasks(Value sum, const Mask &mask, Value like,
                    GraphBuilder &builder) {
@@ -187,6 +207,8 @@ Value recognizeAttention(MatmulOp op, GraphBuilder &builder) {
   inheritLocation(builder, scores->product);
   Value query = takeFactors(scores->product.getLhs(), scores->scale, builder);
   Value key = takeFactors(scores->product.getRhs(), scores->scale, builder);
+  for (const Mask &whole : std::exchange(scores->masks, {}))
+    scores->masks.append(splitMask(whole, builder));
   Value mask;
   DimsAttr causal;
   for (const Mask &next : scores->masks) {

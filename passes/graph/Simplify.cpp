@@ -1,4 +1,5 @@
 // Local rewrites that leave fewer or cheaper ops.
+#include "dialects/graph/Positions.h"
 #include "passes/graph/CausalMasks.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Matching.h"
@@ -114,6 +115,30 @@ Value viewOfSplat(ViewOpInterface view, GraphBuilder &builder) {
     return {};
   return builder.broadcast(builder.reshape(inner.getInput(), {}),
                            shapeOf(view->getResult(0)));
+}
+
+/// A gather of consecutive positions, perhaps repeated -> a view. Hugging Face
+/// reads its padding mask as mask[arange(batch)[:, None], arange(length)].
+Value gatherToView(GatherOp op, GraphBuilder &builder) {
+  Dims taken = shapeOf(op.getIndices());
+  Index index = genericIndex(taken);
+  std::optional<Dim> position = Positions().at(op.getIndices(), index);
+  if (!position)
+    return {};
+  for (auto [variable, extent] : llvm::zip(index, taken))
+    if (const DimAtom *symbol = variable.asSymbol();
+        symbol && position->factorOut(*symbol).first == 0)
+      std::tie(variable, extent) = std::pair(0, 1);
+  Dim start = *position - linearize(index, taken), count = product(taken);
+  auto axis = int64_t(op.getAxis());
+  if (start.usesIndices() || !provablyLessEqual(0, start) ||
+      !provablyLessEqual(start + count, shapeOf(op.getInput())[axis]))
+    return {};
+  Dims shape = shapeOf(op);
+  llvm::copy(taken, shape.begin() + axis);
+  return builder.broadcast(
+      builder.reshape(builder.slice(op.getInput(), axis, start, count), shape),
+      shapeOf(op));
 }
 
 /// conv(pad(x, 0)) -> conv(x) with more padding, if only space was padded.
@@ -337,6 +362,7 @@ struct Simplify : FunctionPass<Simplify> {
     rules.add(viewOfSplat);
     rules.add(transposeBeforeBroadcast);
     rules.add(transposeToReshape);
+    rules.add(gatherToView);
     rules.add(padIntoConv);
     rules.add(computeBeforeBroadcast);
     rules.add(mergeCasts);

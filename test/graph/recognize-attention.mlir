@@ -123,3 +123,26 @@ func.func @a_scale_after_the_mask_stays(%q: !q, %kt: !kt, %v: !q, %m: !s) -> !q 
   %y = graph.matmul %p, %v : !s, !q
   return %y : !q
 }
+
+// With a finite fill, a row that sees nothing would attend to fewer keys.
+// CHECK-LABEL: func @padding_parts_from_a_causal_mask(
+// CHECK:         graph.attention %{{[^,]+}}, %{{[^,]+}}, %{{[^,]+}}, %{{[^,]+}} scale 1.000000e+00 causal [0] :
+// CHECK:         graph.attention %{{[^,]+}}, %{{[^,]+}}, %{{[^,]+}}, %{{[^,]+}} scale 1.000000e+00 :
+func.func @padding_parts_from_a_causal_mask(%q: !q, %kt: !kt, %v: !q, %kept: !keep) -> (!q, !q) {
+  %lower = graph.constant dense<[[1, 0, 0], [1, 1, 0], [1, 1, 1]]> : !keep
+  %seen = graph.binary and %kept, %lower : !keep
+  %zero = graph.constant dense<0.0> : !s
+  %never = graph.constant dense<0xFF800000> : !s
+  %m = graph.select %seen, %zero, %never : !keep, !s
+  %raw = graph.matmul %q, %kt : !q, !kt
+  %masked = graph.binary add %raw, %m : !s
+  %p = graph.softmax %masked [1] : !s
+  %y = graph.matmul %p, %v : !s, !q
+
+  %least = graph.constant dense<-3.0e38> : !s
+  %raw2 = graph.matmul %v, %kt : !q, !kt
+  %masked2 = graph.select %seen, %raw2, %least : !keep, !s
+  %p2 = graph.softmax %masked2 [1] : !s
+  %z = graph.matmul %p2, %v : !s, !q
+  return %y, %z : !q, !q
+}

@@ -198,3 +198,30 @@ func.func @only_a_global_pool_is_a_reduction(%x: tensor<3x7xf32>) -> (tensor<3x1
   %c = graph.pool mean_with_pads %x window [1, 7] strides [1, 7] dilations [1, 1] low [0, 1] high [0, 1] sizes [3, 1] : tensor<3x7xf32>
   return %a, %b, %c : tensor<3x1xf32>, tensor<3x1xf32>, tensor<3x1xf32>
 }
+
+// CHECK-LABEL: func @consecutive_positions_are_a_view(
+// CHECK-SAME:    %[[X:[^:]+]]:
+// CHECK-NEXT:    %[[PART:.+]] = graph.slice %[[X]] starts [0, 2] sizes [5, 3]
+// CHECK-NEXT:    %[[ROW:.+]] = graph.reshape %[[PART]] [5, 1, 3]
+// CHECK-NEXT:    graph.broadcast %[[ROW]] [5, 4, 3]
+func.func @consecutive_positions_are_a_view(%x: tensor<5x7xf32>) -> tensor<5x4x3xf32> {
+  %row = graph.constant dense<[[2, 3, 4]]> : tensor<1x3xi64>
+  %at = graph.broadcast %row [4, 3] : tensor<1x3xi64>
+  %y = graph.gather %x, %at axis 1 : tensor<5x7xf32>, tensor<4x3xi64>
+  return %y : tensor<5x4x3xf32>
+}
+
+// They may pass the end, begin before the start, or skip.
+// CHECK-LABEL: func @other_positions_are_gathered(
+// CHECK-COUNT-3: graph.gather
+func.func @other_positions_are_gathered(%x: tensor<7xf32>, %n: tensor<?xf32, #graph.dims<"n[1..8]">>)
+    -> (tensor<?xf32, #graph.dims<"n[1..8]">>, tensor<3xf32>, tensor<3xf32>) {
+  %long = graph.iota ["n[1..8]"]
+  %a = graph.gather %x, %long axis 0 : tensor<7xf32>, tensor<?xi32, #graph.dims<"n[1..8]">>
+  %early = graph.constant dense<[-1, 0, 1]> : tensor<3xi32>
+  %b = graph.gather %x, %early axis 0 : tensor<7xf32>, tensor<3xi32>
+  %iota = graph.iota [3]
+  %even = graph.binary add %iota, %iota : tensor<3xi32>
+  %c = graph.gather %x, %even axis 0 : tensor<7xf32>, tensor<3xi32>
+  return %a, %b, %c : tensor<?xf32, #graph.dims<"n[1..8]">>, tensor<3xf32>, tensor<3xf32>
+}
