@@ -20,13 +20,19 @@
 
 namespace graphc {
 
+void buildCommonPasses(mlir::OpPassManager &pm,
+                       const PipelineOptions &options) {
+  buildGraphPipeline(pm, {options.f16});
+}
+
 void buildPhase(mlir::OpPassManager &pm, Phase phase,
                 const PipelineOptions &options) {
   switch (phase) {
   case Phase::Graph:
     return;
   case Phase::Optimized:
-    buildGraphPipeline(pm, {options.f16});
+    if (!options.hasCommonPasses)
+      buildCommonPasses(pm, options);
     buildFusionPipeline(pm, options.fuse);
     return;
   case Phase::Kernel:

@@ -22,7 +22,13 @@ struct PipelineOptions {
   /// Turns tuning on: `Ir::lower` hands it the optimized module, to set the
   /// fusions' configs. `tune::Tuner::hook` makes one.
   std::function<llvm::Error(mlir::ModuleOp)> tune;
+  /// The passes of `buildCommonPasses` have run, and are left out.
+  bool hasCommonPasses = false;
 };
+
+/// Adds the first passes on the way to `Optimized`, which are the same for all
+/// targets. They make most new forms of the weights.
+void buildCommonPasses(mlir::OpPassManager &pm, const PipelineOptions &options);
 
 /// Adds the passes that turn the phase before `phase` into it. They run on a
 /// module whose target has been set.

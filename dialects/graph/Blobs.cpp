@@ -38,6 +38,11 @@ void BlobStore::markDerived(DenseResourceElementsAttr attribute) {
   derived.insert(attribute);
 }
 
+void BlobStore::markShared(DenseResourceElementsAttr attribute) {
+  std::lock_guard lock(mutex);
+  derived.erase(attribute);
+}
+
 void BlobStore::release(DenseResourceElementsAttr attribute) {
   std::lock_guard lock(mutex);
   if (derived.erase(attribute) && tensors.erase(attribute))

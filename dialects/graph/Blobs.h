@@ -25,6 +25,8 @@ public:
   /// Marks an inserted attribute as made by a pass. Others may be shared with
   /// copies of the module, and stay until the context goes.
   void markDerived(mlir::DenseResourceElementsAttr attribute);
+  /// Undoes that, for an attribute that a copy of the module holds too.
+  void markShared(mlir::DenseResourceElementsAttr attribute);
   /// Drops the bytes of an attribute that no op holds any more, if derived.
   void release(mlir::DenseResourceElementsAttr attribute);
 

@@ -1,6 +1,7 @@
 #include "lib/compiler/Ir.h"
 
-#include "dialects/graph/GraphDialect.h"
+#include "dialects/graph/Blobs.h"
+#include "dialects/graph/GraphOps.h"
 #include "lib/compiler/Errors.h"
 #include "lib/compiler/Extents.h"
 #include "lib/module/BuildModule.h"
@@ -24,6 +25,12 @@ struct StopWhenInterrupted : PassInstrumentation {
 
   Interrupt interrupt = Interrupt::ofThisThread();
 };
+
+llvm::Error runPasses(PassManager &manager, const Ir &program) {
+  manager.addInstrumentation(std::make_unique<StopWhenInterrupted>());
+  return captureDiagnostics(*manager.getContext(), program.file(),
+                            [&] { return manager.run(program.module()); });
+}
 
 } // namespace
 
@@ -65,7 +72,13 @@ std::optional<Target> Ir::target() const {
   return graph::getTarget(main());
 }
 
-Ir Ir::clone() const { return {context, module().clone(), name, reached}; }
+Ir Ir::clone() const {
+  module().walk([&](graph::ConstantOp constant) {
+    if (auto blob = dyn_cast<DenseResourceElementsAttr>(constant.getValue()))
+      graph::BlobStore::get(context.get()).markShared(blob);
+  });
+  return {context, module().clone(), name, reached};
+}
 
 llvm::Expected<Ir> Ir::lower(Phase phase, const Target &target,
                              const PipelineOptions &options) const {
@@ -80,10 +93,8 @@ llvm::Expected<Ir> Ir::lower(Phase phase, const Target &target,
   for (Phase next : {Phase::Optimized, Phase::Kernel, Phase::Schedule}) {
     if (next > reached && next <= phase) {
       PassManager manager(context.get());
-      manager.addInstrumentation(std::make_unique<StopWhenInterrupted>());
       buildPhase(manager, next, options);
-      GRAPHC_CHECK(captureDiagnostics(
-          *context, name, [&] { return manager.run(result.module()); }));
+      GRAPHC_CHECK(runPasses(manager, result));
     }
     if (next == Phase::Optimized && tunes)
       GRAPHC_CHECK(inFile(name, options.tune(result.module())));
@@ -97,8 +108,17 @@ Ir::compile(ArrayRef<Target> targets, const PipelineOptions &options) const {
   std::vector<Ir> scheduled;
   std::vector<ModuleOp> modules;
   PipelineOptions remaining = options;
+  Ir common = clone();
+  // Each target would otherwise fold a copy of the weights for itself.
+  if (reached == Phase::Graph && targets.size() > 1) {
+    GRAPHC_CHECK(inFile(name, requireBounds(inputs())));
+    PassManager manager(context.get());
+    buildCommonPasses(manager, options);
+    GRAPHC_CHECK(runPasses(manager, common));
+    remaining.hasCommonPasses = true;
+  }
   for (const Target &target : targets) {
-    GRAPHC_EXPECT(lowered, lower(Phase::Schedule, target, remaining));
+    GRAPHC_EXPECT(lowered, common.lower(Phase::Schedule, target, remaining));
     remaining.tune = nullptr;
     modules.push_back(lowered.module());
     scheduled.push_back(std::move(lowered));

@@ -1,6 +1,7 @@
 #include "lib/io/File.h"
 
 #include "lib/support/Error.h"
+#include "lib/support/MappedPages.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
@@ -16,11 +17,8 @@ namespace fs = llvm::sys::fs;
 namespace graphc::io {
 namespace {
 
-using Pieces = llvm::ArrayRef<llvm::StringRef>;
-
-std::error_code writeAll(llvm::raw_fd_ostream &stream, Pieces pieces) {
-  for (llvm::StringRef piece : pieces)
-    stream << piece;
+std::error_code writeAll(llvm::raw_fd_ostream &stream, Writer write) {
+  write(stream);
   stream.flush();
   std::error_code error = stream.error();
   // A stream that is destroyed with an error pending ends the process.
@@ -28,15 +26,15 @@ std::error_code writeAll(llvm::raw_fd_ostream &stream, Pieces pieces) {
   return error;
 }
 
-std::error_code writeInPlace(llvm::StringRef path, Pieces pieces) {
+std::error_code writeInPlace(llvm::StringRef path, Writer write) {
   std::error_code error;
   llvm::raw_fd_ostream stream(path, error);
-  return error ? error : writeAll(stream, pieces);
+  return error ? error : writeAll(stream, write);
 }
 
 /// The new contents are written to a file without a name where the system has
 /// them, so that a process which is killed meanwhile leaves nothing behind.
-std::error_code replace(llvm::StringRef path, Pieces pieces, bool durable) {
+std::error_code replace(llvm::StringRef path, Writer write, bool durable) {
   llvm::SmallString<256> real, temporary;
   if (fs::real_path(path, real))
     real = path;
@@ -63,7 +61,7 @@ std::error_code replace(llvm::StringRef path, Pieces pieces, bool durable) {
   });
 
   llvm::raw_fd_ostream stream(file, /*shouldClose=*/false);
-  if (std::error_code error = writeAll(stream, pieces))
+  if (std::error_code error = writeAll(stream, write))
     return error;
   if (auto permissions = fs::getPermissions(real))
     if (std::error_code error = fs::setPermissions(file, *permissions))
@@ -86,12 +84,12 @@ std::error_code replace(llvm::StringRef path, Pieces pieces, bool durable) {
   return {};
 }
 
-llvm::Error writePieces(llvm::StringRef path, Pieces pieces, bool durable) {
+llvm::Error writeWith(llvm::StringRef path, Writer write, bool durable) {
   if (llvm::Error error = checkWritable(path))
     return error;
   bool special = fs::exists(path) && !fs::is_regular_file(path);
   if (auto error =
-          special ? writeInPlace(path, pieces) : replace(path, pieces, durable))
+          special ? writeInPlace(path, write) : replace(path, write, durable))
     return makeError("{}: cannot write it: {}", path.str(), error.message());
   return llvm::Error::success();
 }
@@ -107,7 +105,7 @@ readFile(llvm::StringRef path) {
                      buffer.getError().message());
   if ((*buffer)->getBufferSize() == 0)
     return makeError("{}: the file is empty", path.str());
-  return std::shared_ptr(std::move(*buffer));
+  return shareFile(std::move(*buffer));
 }
 
 llvm::Error checkWritable(llvm::StringRef path) {
@@ -121,11 +119,20 @@ llvm::Error checkWritable(llvm::StringRef path) {
 }
 
 llvm::Error writeFile(llvm::StringRef path, llvm::StringRef bytes) {
-  return writePieces(path, bytes, /*durable=*/false);
+  return writeFile(path, [&](llvm::raw_ostream &stream) { stream << bytes; });
 }
 
-llvm::Error writeDurably(llvm::StringRef path, Pieces pieces) {
-  return writePieces(path, pieces, /*durable=*/true);
+llvm::Error writeFile(llvm::StringRef path, Writer write) {
+  return writeWith(path, write, /*durable=*/false);
+}
+
+llvm::Error writeDurably(llvm::StringRef path,
+                         llvm::ArrayRef<llvm::StringRef> pieces) {
+  auto write = [&](llvm::raw_ostream &stream) {
+    for (llvm::StringRef piece : pieces)
+      stream << piece;
+  };
+  return writeWith(path, write, /*durable=*/true);
 }
 
 } // namespace graphc::io

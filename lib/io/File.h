@@ -22,6 +22,9 @@ llvm::Error checkWritable(llvm::StringRef path);
 /// Replaces the file in one step: after any failure, the old one is whole.
 /// A symbolic link is followed, and a device or a pipe is written to directly.
 llvm::Error writeFile(llvm::StringRef path, llvm::StringRef bytes);
+/// The same for contents that are too large to gather first.
+using Writer = llvm::function_ref<void(llvm::raw_ostream &)>;
+llvm::Error writeFile(llvm::StringRef path, Writer write);
 
 /// The same for `pieces` in a row, and they are on the disk before they replace
 /// the old file, which makes it safe from a power cut too.

@@ -2,6 +2,7 @@
 
 #include "lib/onnx/Wire.h"
 #include "lib/support/Dim.h"
+#include "lib/support/MappedPages.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
@@ -44,6 +45,7 @@ HostTensor wrapBytes(DType dtype, llvm::ArrayRef<int64_t> shape,
     llvm::transform(bytes, copy.mutableData(), [](char c) { return c != 0; });
   else
     llvm::copy(bytes, copy.mutableData());
+  releasePages(bytes.data(), bytes.size());
   return copy;
 }
 
@@ -324,7 +326,7 @@ TensorLoader::mapFile(const std::string &location, const std::string &subject) {
   check(mapped.getError());
   if ((*mapped)->getBuffer().starts_with("version https://git-lfs"))
     refuseBecause("is a Git LFS pointer: fetch the data with `git lfs pull`");
-  return file = std::move(*mapped);
+  return file = shareFile(std::move(*mapped));
 }
 
 } // namespace graphc::onnx

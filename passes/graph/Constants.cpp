@@ -1,6 +1,7 @@
 #include "passes/graph/Constants.h"
 
 #include "dialects/graph/Convolutions.h"
+#include "lib/support/MappedPages.h"
 #include "passes/graph/Permutation.h"
 
 #include <cmath>
@@ -42,6 +43,7 @@ double largestMagnitude(ConstantOp constant) {
     if (double x = std::fabs(floats ? floats[i] : tensor.getFloat(i));
         x > largest && std::isfinite(x))
       largest = x;
+  releasePages(tensor.data(), tensor.byteCount());
   return largest;
 }
 

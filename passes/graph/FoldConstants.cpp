@@ -6,9 +6,13 @@
 // considered instead. Only the stored values ever become attributes, so a chain
 // of ops on a weight makes one new blob. Quantised weights stay packed: what is
 // unpacked from them counts as unknown.
+//
+// Weights are folded a few at a time and the old ones let go, so that memory
+// never holds both forms of a whole model.
 #include "dialects/graph/Blobs.h"
 #include "dialects/graph/Packing.h"
 #include "lib/reference/Interpreter.h"
+#include "lib/support/MappedPages.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
@@ -16,6 +20,7 @@
 #include "mlir/IR/Threading.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
@@ -31,6 +36,8 @@ constexpr int64_t kLargestStep = 1 << 27;
 
 /// Fewer bytes than this, such as the zero points of channels, may be unpacked.
 constexpr int64_t kFewestPacked = 4096;
+/// The bytes of constants that are read at once, unless one job needs more.
+constexpr int64_t kWaveBytes = 1 << 27;
 
 int64_t countOf(Value value) { return product(shapeOf(value)).value(); }
 
@@ -165,6 +172,8 @@ LogicalResult evaluateJob(ArrayRef<Operation *> job, const Plan &plan,
     if (!results)
       return emitError(op->getLoc(), llvm::toString(results.takeError()));
     values[op] = results->front();
+    for (const HostTensor &operand : operands)
+      releasePages(operand.data(), operand.byteCount());
   }
   return success();
 }
@@ -178,29 +187,82 @@ void replaceByConstant(Operation *op, const HostTensor &tensor) {
   op->getResult(0).replaceAllUsesWith(constant);
 }
 
-LogicalResult foldBlock(Block &block) {
-  Plan plan(block);
-  std::vector<SmallVector<Operation *>> jobs = plan.jobs(block);
+/// Erases dead ops, and lets a blob go with the last constant that holds it.
+class Sweeper {
+public:
+  explicit Sweeper(ModuleOp module) {
+    module.walk([&](ConstantOp constant) { ++holders[constant.getValue()]; });
+  }
+
+  void eraseIfDead(Operation *op) {
+    if (!isOpTriviallyDead(op))
+      return;
+    op->walk([&](ConstantOp constant) {
+      auto blob = dyn_cast<DenseResourceElementsAttr>(constant.getValue());
+      if (blob && --holders[blob] <= 0)
+        BlobStore::get(blob.getContext()).release(blob);
+    });
+    op->erase();
+  }
+
+private:
+  DenseMap<Attribute, int> holders;
+};
+
+using Job = SmallVector<Operation *>;
+
+llvm::SetVector<Operation *> constantsOf(ArrayRef<Job> jobs) {
+  llvm::SetVector<Operation *> constants;
+  for (const Job &job : jobs)
+    for (Operation *op : job)
+      for (Value operand : op->getOperands())
+        if (auto constant = operand.getDefiningOp<ConstantOp>())
+          constants.insert(constant);
+  return constants;
+}
+
+/// The first of `jobs`, which are to run together.
+ArrayRef<Job> nextWave(ArrayRef<Job> jobs) {
+  size_t count = 0;
+  for (int64_t bytes = 0; count < jobs.size() && bytes < kWaveBytes; ++count)
+    for (Operation *constant : constantsOf(jobs[count])) {
+      Value value = constant->getResult(0);
+      bytes += countOf(value) * int64_t(byteSize(dtypeOf(value)));
+    }
+  return jobs.take_front(count);
+}
+
+LogicalResult foldWave(ArrayRef<Job> jobs, const Plan &plan, Sweeper &sweeper) {
   std::vector<Values> values(jobs.size());
   if (failed(failableParallelForEachN(
-          block.getParentOp()->getContext(), 0, jobs.size(),
+          jobs[0][0]->getContext(), 0, jobs.size(),
           [&](size_t i) { return evaluateJob(jobs[i], plan, values[i]); })))
     return failure();
-  for (auto [job, results] : llvm::zip_equal(jobs, values))
+  llvm::SetVector<Operation *> sources = constantsOf(jobs);
+  for (auto [job, results] : llvm::zip_equal(jobs, values)) {
     for (Operation *op : job)
       if (plan.stores(op))
         replaceByConstant(op, results.at(op));
-  eraseDeadOps(block);
+    for (Operation *op : llvm::reverse(job))
+      sweeper.eraseIfDead(op);
+  }
+  for (Operation *constant : sources)
+    sweeper.eraseIfDead(constant);
   return success();
 }
 
-DenseSet<DenseResourceElementsAttr> blobsOf(ModuleOp module) {
-  DenseSet<DenseResourceElementsAttr> blobs;
-  module.walk([&](ConstantOp constant) {
-    if (auto blob = dyn_cast<DenseResourceElementsAttr>(constant.getValue()))
-      blobs.insert(blob);
-  });
-  return blobs;
+LogicalResult foldBlock(Block &block, Sweeper &sweeper) {
+  Plan plan(block);
+  std::vector<Job> jobs = plan.jobs(block);
+  for (ArrayRef<Job> rest = jobs; !rest.empty();) {
+    ArrayRef<Job> wave = nextWave(rest);
+    if (failed(foldWave(wave, plan, sweeper)))
+      return failure();
+    rest = rest.drop_front(wave.size());
+  }
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    sweeper.eraseIfDead(&op);
+  return success();
 }
 
 struct FoldConstants : PassWrapper<FoldConstants, OperationPass<ModuleOp>> {
@@ -211,15 +273,11 @@ struct FoldConstants : PassWrapper<FoldConstants, OperationPass<ModuleOp>> {
   }
 
   void runOnOperation() override {
-    auto before = blobsOf(getOperation());
+    Sweeper sweeper(getOperation());
     for (auto function : getOperation().getOps<func::FuncOp>())
       for (Block &block : function)
-        if (failed(foldBlock(block)))
+        if (failed(foldBlock(block, sweeper)))
           return signalPassFailure();
-    auto after = blobsOf(getOperation());
-    for (DenseResourceElementsAttr blob : before)
-      if (!after.contains(blob))
-        BlobStore::get(&getContext()).release(blob);
   }
 };
 

@@ -156,7 +156,13 @@ llvm::Error emitModule(const Ir &program, const Options &options) {
     GRAPHC_CHECK(io::checkWritable(options.output));
   GRAPHC_EXPECT(targets, moduleTargets(program, options));
   GRAPHC_EXPECT(module, compile(program, targets, options));
-  return write(compiler::serialize(*module), options);
+  if (toStandardOutput(options))
+    return write(compiler::serialize(*module), options);
+  return io::writeFile(options.output, [&](llvm::raw_ostream &stream) {
+    module->write([&](runtime::Bytes piece) {
+      stream.write(reinterpret_cast<const char *>(piece.data()), piece.size());
+    });
+  });
 }
 
 } // namespace
