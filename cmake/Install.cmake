@@ -40,8 +40,8 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${CPACK_PACKAGE_N
 # The notices of what is linked in statically, as Debian records them.
 set(embedded libflatbuffers-dev libvulkan-volk-dev libxxhash-dev)
 if(GRAPHC_BUILD_COMPILER)
-  list(APPEND embedded libcli11-dev libfmt-dev libmlir-22-dev libprotozero-dev
-    libspirv-cross-c-shared-dev libstb-dev llvm-22-dev)
+  list(APPEND embedded glslang-dev libcli11-dev libfmt-dev libmlir-22-dev libprotozero-dev
+    libspirv-cross-c-shared-dev libstb-dev llvm-22-dev spirv-tools)
 endif()
 foreach(package IN LISTS embedded)
   install(FILES /usr/share/doc/${package}/copyright OPTIONAL RENAME ${package}.txt

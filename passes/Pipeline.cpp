@@ -36,6 +36,7 @@ void buildPhase(mlir::OpPassManager &pm, Phase phase,
     buildFusionPipeline(pm, options.fuse);
     return;
   case Phase::Kernel:
+    pm.addPass(createLaunchShadersPass());
     pm.addPass(createGenerateKernelsPass());
     buildKernelPipeline(pm);
     return;

@@ -5,6 +5,8 @@ graphc_tablegen(GraphcGraphDialect GraphBase.td
   GraphEnums.h.inc=-gen-enum-decls GraphEnums.cpp.inc=-gen-enum-defs
   GraphAttrs.h.inc=-gen-attrdef-decls GraphAttrs.cpp.inc=-gen-attrdef-defs
   GraphInterfaces.h.inc=-gen-op-interface-decls GraphInterfaces.cpp.inc=-gen-op-interface-defs)
+graphc_tablegen(GraphcGraphDialect ShaderOp.td
+  ShaderOp.h.inc=-gen-op-decls ShaderOp.cpp.inc=-gen-op-defs)
 graphc_tablegen(GraphcGraphDialect GraphOps.td
   GraphOps.h.inc=-gen-op-decls GraphOps.cpp.inc=-gen-op-defs)
 graphc_tablegen(GraphcGraphDialect GradientOps.td

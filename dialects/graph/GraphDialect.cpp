@@ -2,6 +2,7 @@
 #include "dialects/graph/Blobs.h"
 #include "dialects/graph/GradientOps.h"
 #include "dialects/graph/GraphOps.h"
+#include "dialects/graph/ShaderOp.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -114,6 +115,7 @@ void GraphDialect::initialize() {
 #define GET_OP_LIST
 #include "dialects/graph/GradientOps.cpp.inc"
       >();
+  addOperations<ShaderOp>();
   addInterfaces<TensorAliases, BlobStore>();
 }
 

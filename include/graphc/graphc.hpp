@@ -15,6 +15,7 @@
 #include "graphc/grad.hpp"
 #include "graphc/indexing.hpp"
 #include "graphc/inspect.hpp"
+#include "graphc/kernel.hpp"
 #include "graphc/model.hpp"
 #include "graphc/nn.hpp"
 #include "graphc/ops.hpp"

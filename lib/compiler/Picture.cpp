@@ -1,6 +1,7 @@
 #include "lib/compiler/Picture.h"
 
 #include "dialects/graph/GraphOps.h"
+#include "dialects/graph/ShaderOp.h"
 #include "dialects/graph/SourceNodes.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -58,19 +59,23 @@ public:
   }
 
   void addFusion(graph::FusionOp fusion, size_t index) {
-    std::string id = fmt::format("kernel{}", index);
-    std::string rows =
-        row(fmt::format("<b>{}: {}</b>", index, escape(fusion.getEmitter())),
-            "#cfe2f3") +
-        contentRows(fusion);
+    std::string rows = contentRows(fusion);
     if (std::optional<StringRef> cut = fusion.getCut())
       rows += row(fmt::format("<i>cut: {}</i>", escape(*cut)), "#fff2cc");
+    addKernel(fusion, index, fusion.getEmitter(), rows);
+  }
+
+  void addKernel(Operation *op, size_t index, StringRef kind,
+                 std::string rows) {
+    std::string id = fmt::format("kernel{}", index);
+    rows = row(fmt::format("<b>{}: {}</b>", index, escape(kind)), "#cfe2f3") +
+           rows;
     text += fmt::format("  {} [label=<<table cellborder=\"0\" "
                         "cellspacing=\"0\">{}</table>>];\n",
                         id, rows);
-    for (Value input : fusion.getInputs())
+    for (Value input : op->getOperands())
       addEdge(input, id);
-    for (Value result : fusion.getResults())
+    for (Value result : op->getResults())
       makers[result] = id;
   }
 
@@ -101,8 +106,14 @@ std::string drawFusions(const Ir &optimized) {
     picture.addPort(input.name, id);
     picture.makers[body.getArgument(index)] = id;
   }
-  for (auto [index, fusion] : llvm::enumerate(body.getOps<graph::FusionOp>()))
-    picture.addFusion(fusion, index);
+  size_t kernels = 0;
+  for (Operation &op : body) {
+    if (auto fusion = dyn_cast<graph::FusionOp>(op))
+      picture.addFusion(fusion, kernels++);
+    else if (auto shader = dyn_cast<graph::ShaderOp>(op))
+      picture.addKernel(shader, kernels++, "shader",
+                        row(escape(shader.getName())));
+  }
   for (auto [index, name] : llvm::enumerate(optimized.outputNames())) {
     std::string id = fmt::format("output{}", index);
     picture.addPort(name, id);

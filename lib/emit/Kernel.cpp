@@ -20,31 +20,6 @@ constexpr double kMaxBytes = int64_t(1) << 32;
 /// all, and on a GPU so long an invocation risks the watchdog.
 constexpr int64_t kMaxIterations = 60000;
 
-LogicalResult checkTensor(Value tensor, Location location,
-                          const Target &target) {
-  Dims shape = shapeOf(tensor);
-  std::string unbounded;
-  product(shape).forEachSymbol([&](const DimAtom &symbol) {
-    if (symbol.range.hi == kUnbounded)
-      unbounded = symbol.name;
-  });
-  if (!unbounded.empty())
-    return emitError(location)
-           << "the extent \"" << unbounded << "\" has no upper bound; give its "
-           << "value or range, as in --dim " << unbounded << "=1..32";
-
-  DType dtype = dtypeOf(tensor);
-  double elements = maxElements(tensor);
-  if (elements > kMaxElements || elements * double(byteSize(dtype)) > kMaxBytes)
-    return emitError(location)
-           << "a tensor of " << toString(dtype) << pretty(shape)
-           << " is too large: the limits are 2^31 elements and 4 GiB";
-  if (dtype == DType::F64 && !target.float64)
-    return emitError(location) << "it computes in f64, which the target \""
-                               << target.name << "\" does not have";
-  return success();
-}
-
 LogicalResult checkArithmetic(Operation *op) {
   StringRef missing;
   if (auto unary = dyn_cast<UnaryOp>(op);
@@ -76,6 +51,31 @@ FailureOr<Config> chooseConfig(const Emitter &emitter, FusionOp fusion,
 }
 
 } // namespace
+
+LogicalResult checkTensor(Value tensor, Location location,
+                          const Target &target) {
+  Dims shape = shapeOf(tensor);
+  std::string unbounded;
+  product(shape).forEachSymbol([&](const DimAtom &symbol) {
+    if (symbol.range.hi == kUnbounded)
+      unbounded = symbol.name;
+  });
+  if (!unbounded.empty())
+    return emitError(location)
+           << "the extent \"" << unbounded << "\" has no upper bound; give its "
+           << "value or range, as in --dim " << unbounded << "=1..32";
+
+  DType dtype = dtypeOf(tensor);
+  double elements = maxElements(tensor);
+  if (elements > kMaxElements || elements * double(byteSize(dtype)) > kMaxBytes)
+    return emitError(location)
+           << "a tensor of " << toString(dtype) << pretty(shape)
+           << " is too large: the limits are 2^31 elements and 4 GiB";
+  if (dtype == DType::F64 && !target.float64)
+    return emitError(location) << "it computes in f64, which the target \""
+                               << target.name << "\" does not have";
+  return success();
+}
 
 LogicalResult checkLimits(FusionOp fusion, const Target &target) {
   for (Value input : fusion.getInputs())

@@ -6,6 +6,10 @@
 
 namespace graphc::emit {
 
+/// Refuses a tensor that no kernel for `target` can hold.
+mlir::LogicalResult checkTensor(mlir::Value tensor, mlir::Location location,
+                                const Target &target);
+
 /// Refuses, in the user's terms, what no kernel for `target` can compute.
 mlir::LogicalResult checkLimits(graph::FusionOp fusion, const Target &target);
 

@@ -1,1 +1,1 @@
-graphc_library(GraphcJit MLIR LINKS GraphcCompiler GraphcIo)
+graphc_library(GraphcJit MLIR LINKS GraphcCompiler GraphcIo GraphcShader)

@@ -24,8 +24,9 @@ StoredList inputsOf(const Linearized &work) {
 void store(const Linearized &work, StoredList &outputs) {
   for (auto [destination, output] : llvm::zip(work.destinations, outputs)) {
     Node &node = nodeOf(destination.tensor);
-    if (node.op == Op::Call) {
-      *node.hasRun = true;
+    if (node.op == Op::Call || node.op == Op::Kernel) {
+      if (node.hasRun)
+        *node.hasRun = true;
       node.results.resize(node.attributes[0]);
       node.results[destination.result] = std::move(output.operand.block);
     } else {

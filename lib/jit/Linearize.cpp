@@ -5,6 +5,7 @@
 #include "lib/jit/Linearize.h"
 
 #include "lib/jit/Gradient.h"
+#include "lib/jit/KernelCall.h"
 #include "lib/jit/TracedProgram.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -20,14 +21,18 @@ constexpr uint32_t kMaxChainLength = 2048;
 
 bool isElementwise(Op op) { return op >= Op::Unary && op <= Op::Bitcast; }
 
+bool isResult(const Node &node) {
+  return node.op == Op::Result || node.op == Op::KernelResult;
+}
+
 /// Gives a pending node its value where that takes no work on the device.
 void settle(Node &node) {
   bool isAlias = node.op == Op::Reshape || isMark(node, Mark::Member);
-  if (!node.isPending() || (node.op != Op::Result && !isAlias))
+  if (!node.isPending() || (!isResult(node) && !isAlias))
     return;
   Node &source = nodeOf(node.inputs[0]);
   if (isAlias) {
-    if (source.op == Op::Result)
+    if (isResult(source))
       settle(source);
     node.block = source.block;
   } else if (!source.results.empty()) {
@@ -85,6 +90,8 @@ private:
   uint32_t addSlots(size_t count);
   uint32_t use(const Entry &entry);
   void addProgram(llvm::ArrayRef<uint32_t> members, uint32_t stage);
+  void addOtherResults(Tape &tape, const Entry &kernel,
+                       llvm::ArrayRef<uint32_t> members);
   void addCall(Entry &call);
   void addOutput(Node &node, uint32_t slot, uint32_t result = 0);
   void addOutputs();
@@ -95,6 +102,8 @@ private:
   llvm::SmallVector<Entry, 8> entries;
   llvm::SmallVector<uint32_t, 16> edges;
   llvm::SmallDenseMap<Node *, uint32_t, 16> entryOf;
+  /// A kernel, a slot, and the number of the result that it holds.
+  std::vector<std::tuple<Node *, uint32_t, uint32_t>> otherResults;
 };
 
 /// Depth first, with a stack of its own.
@@ -153,6 +162,10 @@ void Linearizer::analyse() {
       input.feedsCall |= op == Op::Call;
     }
   }
+  // A kernel runs once, for the earliest stage that reads any of its results.
+  for (Entry &entry : entries)
+    if (!entry.isLeaf && entry.node->op == Op::KernelResult)
+      entry.stage = entries[inputsOf(entry)[0]].stage;
 }
 
 uint32_t Linearizer::addSlots(size_t count) {
@@ -188,15 +201,38 @@ void Linearizer::addProgram(llvm::ArrayRef<uint32_t> members, uint32_t stage) {
     }
     entry.instruction = tape.addOperation(*entry.node, operands);
     entry.tapedIn = stage;
-    if (entry.isKept || entry.feedsCall || entry.lowestReader < stage)
+    if (entry.node->op != Op::Kernel &&
+        (entry.isKept || entry.feedsCall || entry.lowestReader < stage))
       outputs.push_back(&entry);
   }
   for (Entry *output : outputs) {
     tape.addOutput(*output->node, output->instruction);
     output->slot = addSlots(1);
   }
+  for (uint32_t member : members)
+    if (entries[member].node->op == Op::Kernel && entries[member].isKept)
+      addOtherResults(tape, entries[member], members);
   result.sequence.steps.push_back(
       {std::make_shared<TracedProgram>(std::move(tape)), std::move(inputs)});
+}
+
+/// A kernel is shared by results that this evaluation did not reach. It keeps
+/// their values, as a call does: with atomics, a second run could differ.
+void Linearizer::addOtherResults(Tape &tape, const Entry &kernel,
+                                 llvm::ArrayRef<uint32_t> members) {
+  llvm::SmallVector<bool> isReached(kernel.node->attributes[0]);
+  for (uint32_t member : members)
+    if (const Entry &entry = entries[member];
+        entry.node->op == Op::KernelResult &&
+        &entries[inputsOf(entry)[0]] == &kernel)
+      isReached[entry.node->attributes[0]] = true;
+  for (uint32_t index = 0; index < isReached.size(); ++index) {
+    if (isReached[index])
+      continue;
+    Node other(resultOf(*kernel.node, index));
+    tape.addOutput(other, tape.addOperation(other, kernel.instruction));
+    otherResults.emplace_back(kernel.node, addSlots(1), index);
+  }
 }
 
 void Linearizer::addCall(Entry &call) {
@@ -215,8 +251,13 @@ void Linearizer::addOutput(Node &node, uint32_t slot, uint32_t index) {
 void Linearizer::addOutputs() {
   Sequence::Slots &uses = result.sequence.uses;
   for (Entry &entry : entries)
-    if (entry.isKept && entry.node->op != Op::Call)
+    if (entry.isKept && entry.node->op != Op::Call &&
+        entry.node->op != Op::Kernel)
       addOutput(*entry.node, use(entry));
+  for (auto [kernel, slot, index] : otherResults) {
+    ++uses[slot];
+    addOutput(*kernel, slot, index);
+  }
   // A call is shared by results that this evaluation did not reach. Those that
   // it did reach have used their slots.
   for (Entry &call : entries)

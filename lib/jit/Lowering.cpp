@@ -5,6 +5,7 @@
 #include "lib/compiler/Errors.h"
 #include "lib/jit/Composites.h"
 #include "lib/jit/GradientLowering.h"
+#include "lib/jit/KernelLowering.h"
 #include "lib/jit/Threefry.h"
 #include "passes/autodiff/Passes.h"
 
@@ -145,6 +146,10 @@ Value Lowering::lowerOperation(const Instruction &instruction) {
     return lowerComposite(b, instruction, in, extents);
   case Op::Gradient:
     return lowerMark(b, instruction, in, extents);
+  case Op::Kernel:
+    return lowerKernel(b, attributes, in, extents);
+  case Op::KernelResult:
+    return in[0].getDefiningOp()->getResult(attributes[0]);
   case Op::Random:
     return threefryBits(b, in[0], attributes[0], extents);
   case Op::Iota:

@@ -67,14 +67,14 @@ void joinDevice(const char *name, DeviceRef &device, const Node &input) {
 
 const char *mnemonicOf(Op op) {
   constexpr const char *names[] = {
-      "data",    "placeholder",    "number",     "literal",   "call",
-      "result",  "composite",      "gradient",   "random",    "iota",
-      "unary",   "binary",         "compare",    "select",    "cast",
-      "bitcast", "reshape",        "transpose",  "broadcast", "slice",
-      "pad",     "concat",         "gather",     "scatter",   "sort",
-      "scan",    "reduce",         "arg_reduce", "pool",      "matmul",
-      "conv",    "conv_transpose", "softmax",    "normalize", "gelu",
-      "resize"};
+      "data",      "placeholder", "number",   "literal",        "call",
+      "result",    "composite",   "gradient", "kernel",         "kernel_result",
+      "random",    "iota",        "unary",    "binary",         "compare",
+      "select",    "cast",        "bitcast",  "reshape",        "transpose",
+      "broadcast", "slice",       "pad",      "concat",         "gather",
+      "scatter",   "sort",        "scan",     "reduce",         "arg_reduce",
+      "pool",      "matmul",      "conv",     "conv_transpose", "softmax",
+      "normalize", "gelu",        "resize"};
   static_assert(std::size(names) == size_t(Op::Resize) + 1);
   return names[size_t(op)];
 }
@@ -136,7 +136,7 @@ Tensor make(const char *name, Operation operation,
     node.isAbstract |= input.isAbstract;
     if (input.op == Op::Data && input.references == 1)
       uploadedBytes += input.byteCount();
-    if (input.op != Op::Call && isDueForCut(input))
+    if (input.op != Op::Call && input.op != Op::Kernel && isDueForCut(input))
       evaluate(input.device, tensor);
     if (!deepest || depthOf(input) > depthOf(*deepest))
       deepest = &input;

@@ -29,6 +29,8 @@ enum class Op : uint8_t {
   Result,      ///< The output of a call that its attribute numbers.
   Composite,   ///< Its kind is a `Composite`.
   Gradient,    ///< Its kind is a `Mark`.
+  Kernel,      ///< A user's kernel: see KernelCall.h.
+  KernelResult,
   Random,
   Iota,
   Unary,
@@ -104,7 +106,8 @@ struct Node : Operation {
   llvm::SmallVector<Tensor, 2> inputs;
   runtime::BlockRef block;
   RoutineRef routine;
-  /// Of a call that has run: the outputs that no result has taken yet.
+  /// Of a call or a kernel that has run: the outputs that no result has taken
+  /// yet.
   std::vector<runtime::BlockRef> results;
 };
 

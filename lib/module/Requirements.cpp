@@ -1,4 +1,5 @@
 #include "lib/module/Requirements.h"
+#include "dialects/kernel/Shaders.h"
 
 #include "mlir/Dialect/SPIRV/IR/SPIRVEnums.h"
 
@@ -25,6 +26,7 @@ SmallVector<Capability> capabilitiesOf(ArrayRef<uint32_t> words) {
 bool addCapability(Capability capability, const Target &target,
                    Target &required) {
   switch (capability) {
+  case Capability::Matrix:
   case Capability::Shader:
   case Capability::PhysicalStorageBufferAddresses:
     return true;
@@ -41,6 +43,13 @@ bool addCapability(Capability capability, const Target &target,
   case Capability::Int16:
   case Capability::StorageBuffer16BitAccess:
     return required.storage16 = target.storage16;
+  case Capability::AtomicFloat32AddEXT:
+    return required.floatAtomicAdd = target.floatAtomicAdd;
+  case Capability::GroupNonUniformArithmetic:
+  case Capability::GroupNonUniformBallot:
+  case Capability::GroupNonUniformShuffleRelative:
+  case Capability::GroupNonUniformVote:
+    return required.subgroupCollectives = target.subgroupCollectives;
   case Capability::GroupNonUniform:
   case Capability::GroupNonUniformShuffle:
     required.subgroupSize = target.subgroupSize;
@@ -91,6 +100,9 @@ LogicalResult addRequirements(kernel::FuncOp kernel, ArrayRef<uint32_t> spirv,
   for (Capability capability : capabilitiesOf(spirv))
     if (!addCapability(capability, target, required))
       return refuse(spirv::stringifyCapability(capability));
+  if (kernel->hasAttr(kernel::kScalarLayoutAttr) &&
+      !(required.scalarLayout = target.scalarLayout))
+    return refuse("scalarBlockLayout");
   if (std::optional<uint64_t> size = kernel.getSubgroupSize()) {
     if (*size != target.subgroupSize)
       return refuse("subgroups of " + Twine(*size));

@@ -2,6 +2,7 @@
 #include "lib/reference/Interpreter.h"
 
 #include "dialects/graph/GradientOps.h"
+#include "dialects/graph/ShaderOp.h"
 #include "dialects/graph/SourceNodes.h"
 #include "lib/reference/AttentionGradient.h"
 #include "lib/reference/Elements.h"
@@ -276,6 +277,10 @@ Expected<Tensors> evaluate(Operation *op, ArrayRef<HostTensor> operands,
       return error;
     return Tensors();
   }
+  if (auto shader = dyn_cast<ShaderOp>(op))
+    return makeError("the reference interpreter cannot run the kernel \"{}\", "
+                     "which is a shader for a Vulkan device",
+                     shader.getName().str());
   if (op->getNumResults() != 1 || !isGraphTensor(op->getResult(0).getType()))
     return makeError("the reference interpreter cannot run {}",
                      op->getName().getStringRef().str());

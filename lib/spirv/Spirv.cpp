@@ -1,5 +1,6 @@
 #include "lib/spirv/Spirv.h"
 
+#include "dialects/kernel/Shaders.h"
 #include "lib/spirv/Lowering.h"
 #include "lib/spirv/ShaderBuilder.h"
 
@@ -35,10 +36,30 @@ std::vector<uint32_t> nameEntryFunction(ArrayRef<uint32_t> words,
   return result;
 }
 
+/// A user's shader is finished, and finds everything in its table.
+SpirvKernel takeShader(kernel::FuncOp func, DenseI32ArrayAttr code) {
+  using Kind = KernelParameter::Kind;
+  SpirvKernel kernel{{code.asArrayRef().begin(), code.asArrayRef().end()},
+                     {{Kind::Table}}};
+  for (unsigned buffer : llvm::seq(func.getBody().getNumArguments()))
+    kernel.tabled.push_back({Kind::Buffer, buffer});
+  if (auto lengths = func->getAttrOfType<graph::DimsAttr>(kernel::kLengthsAttr))
+    for (const Dim &length : lengths.getValues())
+      kernel.tabled.push_back({Kind::Extent, 0, length});
+  return kernel;
+}
+
 } // namespace
 
 FailureOr<SpirvKernel> compileToSpirv(kernel::FuncOp func,
                                       const KernelBinding &binding) {
+  if (auto code = func->getAttrOfType<DenseI32ArrayAttr>(kernel::kSpirvAttr)) {
+    if (binding.descriptors)
+      return emitError(func.getLoc())
+             << "kernel \"" << func.getSymName()
+             << "\" is a user's shader, which needs device addresses";
+    return takeShader(func, code);
+  }
   SpirvKernel kernel;
   OwningOpRef<Operation *> module = lowerToSpirv(func, binding, kernel);
   SmallVector<uint32_t, 0> words;

@@ -1,1 +1,1 @@
-graphc_library(GraphcCodegenPasses MLIR LINKS GraphcEmit MLIRPass)
+graphc_library(GraphcCodegenPasses MLIR LINKS GraphcEmit GraphcShader MLIRPass)

@@ -131,17 +131,21 @@ struct GenerateKernelsPass
             })))
       return signalPassFailure();
 
+    // A user's shader may have any name.
+    SymbolTable symbols(module);
+    auto start = module.getBody()->begin();
+    SmallVector<StringAttr> names;
+    for (OwningOpRef<kernel::FuncOp> &kernel : kernels)
+      names.push_back(symbols.insert(kernel.release(), start));
     for (auto [fusion, number] : uses) {
       OpBuilder builder(fusion);
       auto launch = kernel::LaunchOp::create(
           builder, fusion.getLoc(), fusion.getResultTypes(),
-          kernels[number]->getSymName(), fusion.getInputs(),
+          names[number].getValue(), fusion.getInputs(),
           ArrayRef(countFlops(fusion)), onlyConvertsLayout(fusion));
       fusion.replaceAllUsesWith(launch);
       fusion.erase();
     }
-    for (OwningOpRef<kernel::FuncOp> &kernel : llvm::reverse(kernels))
-      module.getBody()->push_front(kernel.release());
   }
 };
 
@@ -151,6 +155,9 @@ std::unique_ptr<Pass> createGenerateKernelsPass() {
   return std::make_unique<GenerateKernelsPass>();
 }
 
-void registerCodegenPasses() { registerPass(createGenerateKernelsPass); }
+void registerCodegenPasses() {
+  registerPass(createGenerateKernelsPass);
+  registerPass(createLaunchShadersPass);
+}
 
 } // namespace graphc

@@ -1,4 +1,5 @@
 #include "passes/fusion/FusionPlan.h"
+#include "dialects/graph/ShaderOp.h"
 
 using namespace mlir;
 using namespace graphc::graph;
@@ -10,7 +11,7 @@ bool isFusible(Operation *op) {
     auto dense = dyn_cast<DenseElementsAttr>(constant.getValue());
     return dense && dense.isSplat();
   }
-  return op->getNumResults() == 1 && !isa<FusionOp>(op);
+  return op->getNumResults() == 1 && !isa<FusionOp, ShaderOp>(op);
 }
 
 bool isReturned(Value value) {

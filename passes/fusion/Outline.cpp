@@ -1,6 +1,7 @@
 // Carries out a plan: each group becomes a `graph.fusion`.
 #include "passes/fusion/FusionPlan.h"
 
+#include "dialects/graph/ShaderOp.h"
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
 
@@ -44,6 +45,8 @@ Kernel gather(const Plan &plan, size_t group) {
 StringRef explainCut(Operation *user) {
   if (user->hasTrait<OpTrait::IsTerminator>())
     return "it is an output";
+  if (isa<ShaderOp>(user))
+    return "a shader reads it";
   if (emit::isAnchor(user))
     return "its reader anchors another kernel";
   if (!emit::isPushable(user))

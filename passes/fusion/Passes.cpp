@@ -14,6 +14,7 @@ void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
   pm.addNestedPass<mlir::func::FuncOp>(createPackFragmentsPass());
   pm.addNestedPass<mlir::func::FuncOp>(mlir::createCSEPass());
   pm.addPass(createFoldConstantsPass());
+  pm.addNestedPass<mlir::func::FuncOp>(createBypassShaderViewsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createFusePass(fuse));
   pm.addNestedPass<mlir::func::FuncOp>(createOrderKernelsPass());
 }
@@ -25,6 +26,7 @@ void graphc::registerFusionPasses() {
   mlir::registerPass(createSplitConcatsPass);
   mlir::registerPass(createLowerSortsPass);
   mlir::registerPass(createPackFragmentsPass);
+  mlir::registerPass(createBypassShaderViewsPass);
   mlir::registerPass([] { return createFusePass(); });
   mlir::registerPass(createOrderKernelsPass);
 }

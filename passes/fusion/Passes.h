@@ -29,6 +29,9 @@ std::unique_ptr<mlir::Pass> createLowerSortsPass();
 /// them. `fold-constants` must follow.
 std::unique_ptr<mlir::Pass> createPackFragmentsPass();
 
+/// Spares `graph.shader` the copies that reshapes and picked numbers would be.
+std::unique_ptr<mlir::Pass> createBypassShaderViewsPass();
+
 /// Moves every computing op into a `graph.fusion`. Without `merge`, each gets
 /// a fusion of its own, joined only by broadcasts and views of constants.
 std::unique_ptr<mlir::Pass> createFusePass(bool merge = true);
@@ -36,7 +39,7 @@ std::unique_ptr<mlir::Pass> createFusePass(bool merge = true);
 /// Moves fusions up to where they need no barrier of their own.
 std::unique_ptr<mlir::Pass> createOrderKernelsPass();
 
-/// Afterwards programs hold only fusions, constants and guards.
+/// Afterwards programs hold only fusions, shaders, constants and guards.
 void buildFusionPipeline(mlir::OpPassManager &pm, bool fuse);
 
 void registerFusionPasses();

@@ -6,6 +6,7 @@
 #include "passes/fusion/FusionPlan.h"
 
 #include "dialects/graph/Packing.h"
+#include "dialects/graph/ShaderOp.h"
 #include "lib/emit/AttentionBackward.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Contraction.h"
@@ -217,6 +218,9 @@ void Placer::visit(Operation *op, bool merge) {
   StringRef reason;
   if (readByFusion && !isa<ConstantOp>(op)) {
     reason = "a given fusion reads it";
+  } else if (llvm::any_of(result.getUsers(), llvm::IsaPred<ShaderOp>) &&
+             !isa<ConstantOp>(op)) {
+    reason = "a shader reads it";
   } else if (isReturned(result)) {
     if (merge && joinsItsReader(op, reads))
       return;

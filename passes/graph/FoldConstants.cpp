@@ -11,6 +11,7 @@
 // never holds both forms of a whole model.
 #include "dialects/graph/Blobs.h"
 #include "dialects/graph/Packing.h"
+#include "dialects/graph/ShaderOp.h"
 #include "lib/reference/Interpreter.h"
 #include "lib/support/MappedPages.h"
 #include "passes/graph/Constants.h"
@@ -90,6 +91,8 @@ private:
   void findKnown(Operation *op) {
     if (!isa_and_nonnull<GraphDialect>(op->getDialect()) ||
         op->getNumResults() != 1 || op->getNumRegions() != 0 || !isPure(op))
+      return;
+    if (isa<ShaderOp>(op))
       return;
     int64_t sources = 0;
     for (Value operand : op->getOperands()) {

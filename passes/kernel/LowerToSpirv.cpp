@@ -1,5 +1,6 @@
 // Shows the last lowering as IR. The compiler itself calls `compileToSpirv`,
 // once the schedule has settled how each kernel finds its buffers.
+#include "dialects/kernel/Shaders.h"
 #include "lib/spirv/Lowering.h"
 #include "passes/kernel/Passes.h"
 
@@ -27,6 +28,8 @@ struct LowerToSpirv : PassWrapper<LowerToSpirv, OperationPass<ModuleOp>> {
   void runOnOperation() override {
     for (auto func :
          llvm::make_early_inc_range(getOperation().getOps<kernel::FuncOp>())) {
+      if (func->hasAttr(kernel::kSpirvAttr))
+        continue;
       KernelBinding binding{.descriptors = descriptors};
       for (unsigned i = 0; i < func.getBody().getNumArguments(); ++i)
         binding.tabled.push_back(llvm::is_contained(tabled, i));

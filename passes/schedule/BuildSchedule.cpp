@@ -3,6 +3,7 @@
 // straight into the caller's output.
 #include "dialects/graph/GraphOps.h"
 #include "dialects/kernel/KernelOps.h"
+#include "dialects/kernel/Shaders.h"
 #include "dialects/schedule/ScheduleOps.h"
 #include "passes/schedule/Passes.h"
 
@@ -20,6 +21,18 @@ Value lookThroughReshapes(Value value) {
   while (auto reshape = value.getDefiningOp<graph::ReshapeOp>())
     value = reshape.getInput();
   return value;
+}
+
+/// The result of which `value` is the first value, or null.
+Value updateOf(Value value) {
+  if (!value.hasOneUse())
+    return {};
+  OpOperand &use = *value.use_begin();
+  ArrayRef<int64_t> updates = kernel::getUpdates(use.getOwner());
+  size_t fromEnd = use.getOwner()->getNumOperands() - use.getOperandNumber();
+  return fromEnd <= updates.size()
+             ? use.getOwner()->getResult(updates[updates.size() - fromEnd])
+             : Value();
 }
 
 class ScheduleBuilder {
@@ -90,6 +103,8 @@ private:
 
   /// Constants get their buffer on first use, so unused ones are dropped.
   Value bufferOf(Value tensor) {
+    if (Value updated = updateOf(tensor))
+      return bufferOf(updated);
     Value source = lookThroughReshapes(tensor);
     Value &buffer = buffers[source];
     if (buffer)
@@ -106,11 +121,16 @@ private:
 
   void addDispatch(kernel::LaunchOp launch) {
     auto toBuffer = [&](Value tensor) { return bufferOf(tensor); };
-    auto reads = llvm::map_to_vector(launch.getInputs(), toBuffer);
+    ArrayRef<int64_t> updates = kernel::getUpdates(launch);
+    auto reads = llvm::map_to_vector(
+        launch.getInputs().drop_back(updates.size()), toBuffer);
     auto writes = llvm::map_to_vector(launch.getResults(), toBuffer);
-    DispatchOp::create(builder, launch.getLoc(), launch.getKernelAttr(), reads,
-                       writes, launch.getFlopsAttr(),
-                       launch.getLayoutConversionAttr());
+    auto dispatch = DispatchOp::create(
+        builder, launch.getLoc(), launch.getKernelAttr(), reads, writes,
+        launch.getFlopsAttr(), launch.getLayoutConversionAttr());
+    if (!updates.empty())
+      dispatch->setAttr(kernel::kUpdatesAttr,
+                        builder.getDenseI64ArrayAttr(updates));
     for (Value buffer : writes)
       if (buffer.getDefiningOp<OutputOp>())
         ReadbackOp::create(builder, buffer.getLoc(), ValueRange(buffer));

@@ -2,6 +2,7 @@
 // it: every read finds the bytes that the buffer's one writer left, and no two
 // dispatches that may run at once conflict. Vulkan's validation layer cannot do
 // this, because it does not see accesses through device addresses.
+#include "dialects/kernel/Shaders.h"
 #include "passes/schedule/Passes.h"
 #include "passes/schedule/ProgramPass.h"
 #include "runtime/ModuleContents.h"
@@ -74,7 +75,13 @@ private:
   /// Writes come first, since a dispatch may do them before its reads.
   LogicalResult playDispatch(DispatchOp dispatch) {
     SmallVector<Access> accesses;
-    for (Value buffer : dispatch.getWrites()) {
+    for (auto [index, buffer] : llvm::enumerate(dispatch.getWrites())) {
+      if (llvm::is_contained(kernel::getUpdates(dispatch), int64_t(index))) {
+        if (failed(checkIntact(buffer, dispatch)))
+          return failure();
+        accesses.push_back({Footprint(buffer), true, dispatch});
+        continue;
+      }
       if (!written.insert(buffer).second)
         return complain(dispatch) << "writes a buffer that is already written";
       accesses.push_back({Footprint(buffer), true, dispatch});

@@ -269,6 +269,11 @@ Result<VkDevice> PhysicalDevice::createDevice(uint32_t queueFamily) const {
   // Vulkan 1.2 always has it, and only with it can the host hold a queue.
   enabled.v12.timelineSemaphore = true;
   enabled.v12.vulkanMemoryModel = target.hasMatrices();
+  // With that model enabled, GLSL's atomics need this too.
+  Features offered;
+  queryFeatures(offered);
+  enabled.v12.vulkanMemoryModelDeviceScope =
+      target.hasMatrices() && offered.v12.vulkanMemoryModelDeviceScope;
   enabled.subgroups.subgroupSizeControl = true;
   enabled.subgroups.computeFullSubgroups = true;
   enabled.matrices.cooperativeMatrix = true;

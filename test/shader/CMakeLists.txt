@@ -1,0 +1,1 @@
+graphc_gtest(shader-test LINKS GraphcShared)
