@@ -20,9 +20,19 @@
 
 namespace graphc {
 
-void buildCommonPasses(mlir::OpPassManager &pm,
-                       const PipelineOptions &options) {
-  buildGraphPipeline(pm, {options.f16});
+void buildPreparation(mlir::OpPassManager &pm, const PipelineOptions &options) {
+  buildGraphPreparation(pm, {options.f16, options.channelsLast});
+}
+
+void buildPacking(mlir::OpPassManager &pm) {
+  buildGraphCompletion(pm);
+  pm.addNestedPass<mlir::func::FuncOp>(createPackFragmentsPass(/*constants=*/true));
+  pm.addNestedPass<mlir::func::FuncOp>(mlir::createCSEPass());
+  pm.addPass(createFoldConstantsPass());
+}
+
+void buildFusion(mlir::OpPassManager &pm, const PipelineOptions &options) {
+  buildFusionPipeline(pm, options.fuse);
 }
 
 void buildPhase(mlir::OpPassManager &pm, Phase phase,
@@ -31,9 +41,9 @@ void buildPhase(mlir::OpPassManager &pm, Phase phase,
   case Phase::Graph:
     return;
   case Phase::Optimized:
-    if (!options.hasCommonPasses)
-      buildCommonPasses(pm, options);
-    buildFusionPipeline(pm, options.fuse);
+    buildPreparation(pm, options);
+    buildPacking(pm);
+ buildFusion(pm, options);
     return;
   case Phase::Kernel:
     pm.addPass(createLaunchShadersPass());

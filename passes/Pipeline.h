@@ -19,21 +19,25 @@ struct PipelineOptions {
   /// Stores floats and feeds matrix units as f16.
   bool f16 = false;
   bool fuse = true;
-  /// Turns tuning on: `Ir::lower` hands it the optimized module, to set the
-  /// fusions' configs. `tune::Tuner::hook` makes one.
+  /// Without it convolutions keep their layout, to show what NHWC gains.
+  bool channelsLast = true;
+  /// Turns tuning on: `Ir::lower` hands it the module twice, to set the
+  /// contractions' algorithms and then the fusions' configs.
+  /// `tune::Tuner::hook` makes one.
   std::function<llvm::Error(mlir::ModuleOp)> tune;
-  /// The passes of `buildCommonPasses` have run, and are left out.
-  bool hasCommonPasses = false;
 };
-
-/// Adds the first passes on the way to `Optimized`, which are the same for all
-/// targets. They make most new forms of the weights.
-void buildCommonPasses(mlir::OpPassManager &pm, const PipelineOptions &options);
 
 /// Adds the passes that turn the phase before `phase` into it. They run on a
 /// module whose target has been set.
 void buildPhase(mlir::OpPassManager &pm, Phase phase,
                 const PipelineOptions &options);
+
+/// The three parts of `Phase::Optimized`. A tuner chooses algorithms after the
+/// first. The second gives the weights their last form, so the plans of one
+/// module share them by parting only before the third.
+void buildPreparation(mlir::OpPassManager &pm, const PipelineOptions &options);
+void buildPacking(mlir::OpPassManager &pm);
+void buildFusion(mlir::OpPassManager &pm, const PipelineOptions &options);
 
 void registerDialects(mlir::DialectRegistry &registry);
 

@@ -126,6 +126,13 @@ class Program:
         self.lines.append(f"{result.name} = graph.{text} : {types(typed)}")
         return result
 
+    def using(self, algorithm, result):
+        """Forces the algorithm of the contraction that was just declared."""
+        head, tail = self.lines[-1].rsplit(" : tensor", 1)
+        head = f"{head[:-1]}, " if head.endswith("}") else f"{head} {{"
+        self.lines[-1] = f'{head}algorithm = "{algorithm}"}} : tensor{tail}'
+        return result
+
     def scalar(self, value, dtype):
         result = self.fresh((), dtype)
         text = f"{float(value):e}" if dtype[0] == "f" else int(value)

@@ -26,10 +26,16 @@ struct StopWhenInterrupted : PassInstrumentation {
   Interrupt interrupt = Interrupt::ofThisThread();
 };
 
-llvm::Error runPasses(PassManager &manager, const Ir &program) {
+llvm::Error runPasses(const Ir &program, function_ref<void(OpPassManager &)> build) {
+  PassManager manager(program.module().getContext());
   manager.addInstrumentation(std::make_unique<StopWhenInterrupted>());
+  build(manager);
   return captureDiagnostics(*manager.getContext(), program.file(),
                             [&] { return manager.run(program.module()); });
+}
+
+llvm::Error tune(const Ir &program, const PipelineOptions &options) {
+  return options.tune ? inFile(program.file(), options.tune(program.module())) : llvm::Error::success();
 }
 
 } // namespace
@@ -80,27 +86,40 @@ Ir Ir::clone() const {
   return {context, module().clone(), name, reached};
 }
 
-llvm::Expected<Ir> Ir::lower(Phase phase, const Target &target,
-                             const PipelineOptions &options) const {
-  Ir result = clone();
-  bool tunes =
-      options.tune && reached <= Phase::Optimized && phase >= Phase::Optimized;
-  if (phase <= reached && !tunes)
-    return result;
+llvm::Expected<Ir> Ir::packFor(const Target &target, const PipelineOptions &options) const {
   GRAPHC_CHECK(inFile(name, requireBounds(inputs())));
+  Ir result = clone();
+  if (reached != Phase::Graph)
+    return result;
   graph::setTarget(result.module(), target);
+  GRAPHC_CHECK(runPasses(result, [&](auto &pm) { buildPreparation(pm, options); }));
+  GRAPHC_CHECK(tune(result, options));
+  GRAPHC_CHECK(runPasses(result, buildPacking));
+  return result;
+}
 
-  for (Phase next : {Phase::Optimized, Phase::Kernel, Phase::Schedule}) {
-    if (next > reached && next <= phase) {
-      PassManager manager(context.get());
-      buildPhase(manager, next, options);
-      GRAPHC_CHECK(runPasses(manager, result));
-    }
-    if (next == Phase::Optimized && tunes)
-      GRAPHC_CHECK(inFile(name, options.tune(result.module())));
-  }
+llvm::Expected<Ir> Ir::finish(Phase phase, const Target &target, const PipelineOptions &options) const {
+  Ir result = clone();
+  if (reached > Phase::Optimized && reached >= phase)
+    return result;
+  graph::setTarget(result.module(), target);
+  if (reached == Phase::Graph)
+    GRAPHC_CHECK(runPasses(result, [&](auto &pm) { buildFusion(pm, options); }));
+  if (reached <= Phase::Optimized)
+    GRAPHC_CHECK(tune(result, options));
+  for (Phase next : {Phase::Kernel, Phase::Schedule})
+    if (next > reached && next <= phase)
+      GRAPHC_CHECK(runPasses(result, [&](auto &pm) { buildPhase(pm, next, options); }));
   result.reached = phase;
   return result;
+}
+
+llvm::Expected<Ir> Ir::lower(Phase phase, const Target &target,
+                             const PipelineOptions &options) const {
+  if (phase < reached || phase == Phase::Graph || (phase == reached && !options.tune))
+    return clone();
+  GRAPHC_EXPECT(packed, packFor(target, options));
+  return packed.finish(phase, target, options);
 }
 
 llvm::Expected<runtime::ModuleRef>
@@ -108,17 +127,9 @@ Ir::compile(ArrayRef<Target> targets, const PipelineOptions &options) const {
   std::vector<Ir> scheduled;
   std::vector<ModuleOp> modules;
   PipelineOptions remaining = options;
-  Ir common = clone();
-  // Each target would otherwise fold a copy of the weights for itself.
-  if (reached == Phase::Graph && targets.size() > 1) {
-    GRAPHC_CHECK(inFile(name, requireBounds(inputs())));
-    PassManager manager(context.get());
-    buildCommonPasses(manager, options);
-    GRAPHC_CHECK(runPasses(manager, common));
-    remaining.hasCommonPasses = true;
-  }
+  GRAPHC_EXPECT(packed, packFor(targets.front(), options));
   for (const Target &target : targets) {
-    GRAPHC_EXPECT(lowered, common.lower(Phase::Schedule, target, remaining));
+    GRAPHC_EXPECT(lowered, packed.finish(Phase::Schedule, target, remaining));
     remaining.tune = nullptr;
     modules.push_back(lowered.module());
     scheduled.push_back(std::move(lowered));

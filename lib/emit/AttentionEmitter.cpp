@@ -130,7 +130,7 @@ public:
 
   std::vector<Config> candidates(FusionOp fusion,
                                  const Target &target) const override {
-    constexpr size_t kMostCandidates = 12;
+    constexpr size_t kMostCandidates = 20;
     std::vector<Config> configs;
     for (const AttentionTiling &tiling :
          rankTilings({cast<AttentionOp>(anchorOf(fusion)), target}, target))

@@ -1,5 +1,7 @@
 #include "lib/emit/AttentionTiling.h"
 
+#include "runtime/MatrixLayout.h"
+
 using namespace mlir;
 using namespace graphc::graph;
 
@@ -29,7 +31,7 @@ double registersOf(const AttentionTiling &t) {
   double fetched = 4.0 * double(t.stageChunks()) / double(t.threads());
   int64_t perQuery = t.width() + t.tileK;
   if (t.matrices)
-    perQuery += t.depth() / 2 + 2 * t.fragmentN();
+    perQuery += t.depth() / 2 + (t.fragments ? 8 : 2 * t.fragmentN());
   return fetched + double(t.tileQ * perQuery) / double(t.threads());
 }
 
@@ -48,6 +50,11 @@ double distanceFromBest(const AttentionTiling &t, const Target &target) {
     units = 4;
     tileK = double(t.fragmentN()) * (fillsDevice ? 2 : 4);
     stages = 3 - held;
+  }
+  if (t.fragments) {
+    held = fillsDevice && typical(t.keyCount) >= 512 && t.width() <= 64 ? 2 : 1;
+    tileK = double(t.fragmentN()) * (fillsDevice && held == 1 ? 2 : 4);
+    stages = 2;
   }
   held = std::min(held, std::ceil(typical(t.queryCount) / units));
   tileK = std::min(tileK, typical(t.keyCount));
@@ -73,10 +80,13 @@ AttentionTiling::AttentionTiling(AttentionOp op, const Target &target)
   matrices = matricesPossible =
       dtypeOf(op.getQuery()) == DType::F16 && subgroupSize > 0 &&
       llvm::all_of(matrixShape, [](int64_t n) { return n > 0 && n % 8 == 0; });
+  const MatrixLayout *layout = matrixLayoutOf(target);
+  fragments = fragmentsPossible =
+      matrices && layout && layout->left == layout->sums;
 }
 
 Config AttentionTiling::toConfig() const {
-  Config config{{"matrices", matrices}};
+  Config config{{"matrices", matrices}, {"fragments", fragments}};
   forEachSize(*this,
               [&](const char *key, int64_t size) { config[key] = size; });
   return config;
@@ -84,12 +94,14 @@ Config AttentionTiling::toConfig() const {
 
 void AttentionTiling::apply(const Config &config) {
   matrices = config.at("matrices") != 0;
+  fragments = matrices && config.at("fragments") != 0;
   forEachSize(*this,
               [&](const char *key, int64_t &size) { size = config.at(key); });
 }
 
 bool AttentionTiling::fits(const Target &target) const {
-  bool sane = stages <= 2 && (matricesPossible || !matrices);
+  bool sane = stages <= 2 && (matricesPossible || !matrices) &&
+              (fragmentsPossible || !fragments);
   forEachSize(*this, [&](const char *, int64_t size) {
     sane = sane && size >= 1 && size <= 1024;
   });

@@ -48,7 +48,7 @@ struct AttentionTiling {
   int64_t stageChunks() const { return mask().end() - keys().start; }
   /// The exponentials of a step's scores.
   Panel weights() const {
-    return {keys().start + stages * stageChunks(), tileQ,
+    return {keys().start + stages * stageChunks(), fragments ? 0 : tileQ,
             std::max(tileK / chunkElements(), fragmentN() / 4)};
   }
   /// A subgroup's 0, 1, 2... as f32, or a chunk of maxima from each thread.
@@ -73,9 +73,11 @@ struct AttentionTiling {
   /// With two, a step is staged while the one before is still being read.
   int64_t stages = 1;
   bool matrices;
+  /// Whether the kernel relies on the layout of the matrices.
+  bool fragments;
 
 private:
-  bool matricesPossible;
+  bool matricesPossible, fragmentsPossible;
   int64_t matrixShape[3], subgroupSize;
 };
 

@@ -1,5 +1,6 @@
 #include "lib/emit/Emitter.h"
 
+#include "dialects/graph/Algorithm.h"
 #include "dialects/graph/Convolutions.h"
 #include "lib/emit/AttentionBackward.h"
 #include "lib/emit/Contraction.h"
@@ -29,7 +30,8 @@ const Emitter &chooseEmitter(Operation *anchor) {
     return loopEmitter();
   // Tiles pay by reusing operands, which thin groups and short sums cannot do.
   bool isShort = Contraction::match(anchor).value().depth().range().hi < 8;
-  if (isShort || hasThinGroups(anchor))
+  std::optional<Algorithm> forced = algorithmOf(anchor);
+  if (forced ? forced == Algorithm::Direct : isShort || hasThinGroups(anchor))
     return loopEmitter();
   return suitsMatvec(anchor) ? matvecEmitter() : tiledEmitter();
 }

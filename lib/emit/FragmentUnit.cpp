@@ -56,21 +56,13 @@ Registers FragmentUnit::multiply(const Dim &stage, Registers sums) {
   return sums;
 }
 
-Registers FragmentUnit::elementsOf(Value sums) {
-  Registers elements;
-  for (int64_t element : llvm::seq(Fragments::kElements))
-    elements.push_back(
-        kernel::TileElementOp::create(k.b, k.b.getF32Type(), sums, element));
-  return elements;
-}
-
 void FragmentUnit::spill(ArrayRef<Value> row, const Dim &slab) {
   const FragmentLayout &role = fragments.layout.sums;
   int64_t perChunk = t.spilledPerChunk();
   Lanes lanes;
   Registers values;
   for (auto [j, sums] : llvm::enumerate(row)) {
-    values.append(elementsOf(sums));
+    values.append(elementsOf(k, sums));
     for (int64_t element : llvm::seq(Fragments::kElements)) {
       Dim line = slabLine() + fragments.rowOf(role, element);
       lanes.push_back({{(slab + line * t.resultPitch()) * perChunk +

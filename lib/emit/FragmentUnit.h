@@ -33,8 +33,6 @@ public:
     return fragments.groupColumnOf(role, element, placeOf(j).member);
   }
   int64_t groupWidth() const { return kGroupSize * t.fragmentN(); }
-  /// This lane's elements of a fragment of sums.
-  Registers elementsOf(mlir::Value sums);
 
   using TileUnit::depthOf;
   using TileUnit::rowOf;

@@ -36,6 +36,14 @@ llvm::SmallVector<PackedBit> packedBits(const MatrixLayout &layout) {
   return bits;
 }
 
+Registers elementsOf(KernelBuilder &k, mlir::Value sums) {
+  Registers elements;
+  for (int64_t element : llvm::seq(Fragments::kElements))
+    elements.push_back(
+        kernel::TileElementOp::create(k.b, k.b.getF32Type(), sums, element));
+  return elements;
+}
+
 Fragments::Fragments(KernelBuilder &k, const Dim &lane)
     : layout(*matrixLayoutOf(k.target)) {
   for (int64_t bit = 1; bit < layout.subgroupSize; bit *= 2)

@@ -32,6 +32,9 @@ struct PackedBit {
 /// loads its part of a fragment at once, next to its neighbour's.
 llvm::SmallVector<PackedBit> packedBits(const MatrixLayout &layout);
 
+/// A lane's elements of a fragment of sums.
+Registers elementsOf(KernelBuilder &k, mlir::Value sums);
+
 class Fragments {
 public:
   static constexpr int64_t kElements = FragmentLayout::kElements;

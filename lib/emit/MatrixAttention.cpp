@@ -1,4 +1,4 @@
-// Attention on cooperative matrices.
+// Attention on cooperative matrices whose layout is unknown.
 //
 // The order of a tile's elements is opaque, but it is the same in all tiles of
 // sums. Each query's peak and total are therefore kept as tiles too, repeated
@@ -8,8 +8,8 @@
 // that score, though: any number will do that keeps the weights within f16. It
 // is raised only when a score passes it by a margin, which after the first step
 // is rare.
-#include "lib/emit/AttentionUnit.h"
-#include "lib/emit/TileMap.h"
+#include "lib/emit/MatrixAttention.h"
+
 #include "lib/scalar/ScalarOps.h"
 
 #include <numeric>
@@ -23,11 +23,9 @@ namespace {
 /// Weights reach at most e^8, and f16 ends beyond e^11.
 constexpr float kMargin = 8;
 
-enum Role : unsigned { Left, Right, Sums };
-
-class MatrixAttention final : public AttentionUnit {
+class MatrixAttention final : public MatrixAttentionBase {
 public:
-  using AttentionUnit::AttentionUnit;
+  using MatrixAttentionBase::MatrixAttentionBase;
 
   Registers start() override;
   Registers advance(const Dim &stage, const Dim &firstKey,
@@ -39,55 +37,21 @@ private:
 
   /// The state has, for each row of fragments, the weighted sums, the total and
   /// the peak.
-  int64_t sumCount() const { return t.width() / t.fragmentN(); }
   MutableArrayRef<Value> stateOf(Registers &state, int64_t i) const {
     return MutableArrayRef(state).slice(i * (sumCount() + 2), sumCount() + 2);
   }
-  int64_t scoreCount() const { return t.tileK / t.fragmentN(); }
-  Dim rowOf(int64_t i) const { return (unit * t.held() + i) * t.fragmentM(); }
-
-  Type type(Role role) const {
-    return TileType::get(k.b.getContext(),
-                         role == Right ? t.fragmentK() : t.fragmentM(),
-                         role == Left ? t.fragmentK() : t.fragmentN(), role);
-  }
-  Value splat(Role role, float value) {
-    return TileSplatOp::create(k.b, type(role), APFloat(value));
-  }
-  Value load(Role role, const Dim &chunk, int64_t pitch,
-             bool byColumns = false) {
-    return TileLoadOp::create(k.b, type(role), shared, k.materialize(chunk),
-                              pitch, byColumns);
-  }
-  void store(Value tile, const Dim &chunk, int64_t pitch, bool asHalves) {
-    TileStoreOp::create(k.b, tile, shared, k.materialize(chunk), pitch,
-                        asHalves);
-  }
-  void addProduct(Value &sum, Value left, Value right) {
-    sum = TileMulAddOp::create(k.b, sum.getType(), left, right, sum);
-  }
   void syncSubgroup() { BarrierOp::create(k.b, /*subgroup=*/true); }
-  Value map(ValueRange tiles, function_ref<Reg(Regs)> function) {
-    return mapTiles(k, tiles, function);
-  }
 
-  Registers computeScores(const Dim &stage);
   Registers hideUnseen(const Dim &firstKey, Registers scores);
   void spreadGreatest(Value needed);
   Registers raisePeaks(Value needed, ArrayRef<Value> highest, Registers state);
   void addValues(const Dim &stage, Registers &state);
-
-  /// By rows of fragments.
-  SmallVector<Registers> queries;
 };
 
 Registers MatrixAttention::start() {
+  loadQueries();
   Registers state;
-  for (int64_t i : llvm::seq(t.held())) {
-    queries.emplace_back();
-    for (int64_t depth = 0; depth < t.depth(); depth += t.fragmentK())
-      queries.back().push_back(
-          load(Left, t.queries().at(rowOf(i), depth / 8), t.queries().pitch()));
+  while (std::ssize(state) < t.held() * (sumCount() + 2)) {
     state.append(sumCount() + 1, TileZeroOp::create(k.b, type(Sums)));
     state.push_back(splat(Sums, kLowest));
   }
@@ -103,35 +67,6 @@ Registers MatrixAttention::start() {
   // The stages overwrite the queries.
   k.barrier();
   return state;
-}
-
-Registers MatrixAttention::computeScores(const Dim &stage) {
-  Registers scores(t.held() * scoreCount(),
-                   TileZeroOp::create(k.b, type(Sums)));
-  for (int64_t slice : llvm::seq(t.depth() / t.fragmentK()))
-    for (int64_t j : llvm::seq(scoreCount())) {
-      Value keys = load(
-          Right,
-          stage + t.keys().at(j * t.fragmentN(), slice * t.fragmentK() / 8),
-          t.keys().pitch(), /*byColumns=*/true);
-      for (int64_t i : llvm::seq(t.held()))
-        addProduct(scores[i * scoreCount() + j], queries[i][slice], keys);
-    }
-
-  for (auto [number, tile] : llvm::enumerate(scores)) {
-    if (!t.hasMask) {
-      tile = map(tile, [&](Regs x) { return score(x[0]); });
-      continue;
-    }
-    int64_t i = int64_t(number) / scoreCount(),
-            j = int64_t(number) % scoreCount();
-    Dim chunk =
-        t.mask().at(t.maskPerQuery ? rowOf(i) : 0, j * t.fragmentN() / 4);
-    Value mask =
-        load(Sums, stage + chunk, t.maskPerQuery ? t.mask().pitch() : 0);
-    tile = map({tile, mask}, [&](Regs x) { return score(x[0], x[1]); });
-  }
-  return scores;
 }
 
 /// Keys beyond the last, or beyond the diagonal, get a score of -infinity.
@@ -221,11 +156,7 @@ void MatrixAttention::addValues(const Dim &stage, Registers &state) {
       weights.push_back(
           load(Left, t.weights().at(rowOf(i), key / 8), t.weights().pitch()));
     for (int64_t j : llvm::seq(sumCount() + 1)) {
-      Value values =
-          j == sumCount()
-              ? ones
-              : load(Right, stage + t.values().at(key, j * t.fragmentN() / 8),
-                     t.values().pitch());
+      Value values = j == sumCount() ? ones : loadValues(stage, key, j);
       for (int64_t i : llvm::seq(t.held()))
         addProduct(stateOf(state, i)[j], weights[i], values);
     }
@@ -268,19 +199,58 @@ void MatrixAttention::finish(Registers state) {
   for (int64_t i : llvm::seq(t.held())) {
     MutableArrayRef<Value> row = stateOf(state, i);
     for (int64_t j : llvm::seq(sumCount()))
-      store(map({row[j], row[sumCount()]},
-                [&](Regs x) { return divide(x[0], x[1], undefined); }),
-            t.results().at(rowOf(i), j * t.fragmentN() / 8),
-            t.results().pitch(), true);
+      storeResult(map({row[j], row[sumCount()]},
+                      [&](Regs x) { return divide(x[0], x[1], undefined); }),
+                  i, j);
   }
 }
 
 } // namespace
 
+void MatrixAttentionBase::loadQueries() {
+  for (int64_t i : llvm::seq(t.held())) {
+    queries.emplace_back();
+    for (int64_t depth = 0; depth < t.depth(); depth += t.fragmentK())
+      queries.back().push_back(
+          load(Left, t.queries().at(rowOf(i), depth / 8), t.queries().pitch()));
+  }
+}
+
+Registers MatrixAttentionBase::computeScores(const Dim &stage) {
+  Registers scores(t.held() * scoreCount(),
+                   TileZeroOp::create(k.b, type(Sums)));
+  for (int64_t slice : llvm::seq(t.depth() / t.fragmentK()))
+    for (int64_t j : llvm::seq(scoreCount())) {
+      Value keys = load(
+          Right,
+          stage + t.keys().at(j * t.fragmentN(), slice * t.fragmentK() / 8),
+          t.keys().pitch(), /*byColumns=*/true);
+      for (int64_t i : llvm::seq(t.held()))
+        addProduct(scores[i * scoreCount() + j], queries[i][slice], keys);
+    }
+
+  for (auto [number, tile] : llvm::enumerate(scores)) {
+    if (!t.hasMask) {
+      tile = map(tile, [&](scalar::Regs x) { return score(x[0]); });
+      continue;
+    }
+    int64_t i = int64_t(number) / scoreCount(),
+            j = int64_t(number) % scoreCount();
+    Dim chunk =
+        t.mask().at(t.maskPerQuery ? rowOf(i) : 0, j * t.fragmentN() / 4);
+    Value mask =
+        load(Sums, stage + chunk, t.maskPerQuery ? t.mask().pitch() : 0);
+    tile = map({tile, mask}, [&](scalar::Regs x) { return score(x[0], x[1]); });
+  }
+  return scores;
+}
+
 std::unique_ptr<AttentionUnit>
 createMatrixAttention(KernelBuilder &k, graph::AttentionOp op,
                       const AttentionTiling &tiling, Value shared,
                       const Dim &thread, const Dim &firstQuery) {
+  if (tiling.fragments)
+    return createFragmentAttention(k, op, tiling, shared, thread, firstQuery);
   return std::make_unique<MatrixAttention>(k, op, tiling, shared, thread,
                                            firstQuery);
 }

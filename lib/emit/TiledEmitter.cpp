@@ -19,7 +19,7 @@ public:
 
   std::vector<Config> candidates(FusionOp fusion,
                                  const Target &target) const override {
-    constexpr size_t kMostCandidates = 32;
+    constexpr size_t kMostCandidates = 40;
     std::vector<Config> configs;
     for (const Tiling &tiling :
          rankTilings(Contraction::match(anchorOf(fusion)).value(), target,

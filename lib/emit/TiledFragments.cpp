@@ -121,7 +121,7 @@ void TiledKernel::finishInPlace(function_ref<ArrayRef<Value>()> getSums) {
   for (auto [i, row] : llvm::enumerate(lanes)) {
     Held results{row, {}};
     for (Value fragment : sums.slice(i * t.heldN(), t.heldN()))
-      results.values.append(direct->elementsOf(fragment));
+      results.values.append(elementsOf(k, fragment));
     Epilogue epilogue(evaluator);
     epilogue.hold(c.result, std::move(results));
     epilogue.storeResults();

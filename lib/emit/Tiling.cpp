@@ -1,7 +1,7 @@
 #include "lib/emit/Tiling.h"
 
+#include "dialects/graph/StorageCast.h"
 #include "lib/emit/Contiguity.h"
-#include "lib/emit/Fragments.h"
 
 namespace graphc::emit {
 namespace {
@@ -32,6 +32,7 @@ void forEachSwitch(TilingT &tiling, Visitor visit) {
 Tiling::Tiling(const Contraction &c, const Target &target)
     : slidingTaps(c.slidingTaps()),
       tapDistance(slidingTaps > 1 ? c.tapDistance() : 0), sumType(c.sumType()),
+      isWidened(llvm::any_of(c.result.getUsers(), graph::isStorageCast)),
       matrixShape{target.matrixM, target.matrixN, target.matrixK},
       subgroupSize(target.subgroupSize) {
   // Fragments must start on whole chunks.

@@ -3,6 +3,7 @@
 
 #include "lib/emit/Contraction.h"
 #include "lib/emit/Emitter.h"
+#include "lib/emit/Fragments.h"
 
 namespace graphc::emit {
 
@@ -63,8 +64,9 @@ struct Tiling {
   /// Results leave through shared memory, some slabs at a time. A slab is one
   /// row of fragments from every unit. Partial sums stay f32.
   DType spilledType() const {
-    return matrices && unitsK == 1 && !(direct && heldN() % 2) ? DType::F16
-                                                               : sumType;
+    bool isNarrow = matrices && unitsK == 1 && !isWidened;
+    // A lane may hold single elements of an odd fragment, which fill no word.
+    return isNarrow && !(direct && heldN() % kGroupSize) ? DType::F16 : sumType;
   }
   int64_t spilledPerChunk() const {
     return 16 / int64_t(byteSize(spilledType()));
@@ -104,6 +106,8 @@ private:
 
   bool lhsAlongDepth = true, rhsAlongDepth = true, matricesPossible,
        directPossible;
+  /// Whether the sums are wanted as f32, to be added to others.
+  bool isWidened;
   int64_t matrixShape[3], subgroupSize;
 };
 

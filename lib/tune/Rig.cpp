@@ -62,10 +62,32 @@ Result<Rig> Rig::create(const Device &device,
     program = load(device, candidates, ranks);
   }
   GRAPHC_TRY(program.status());
-  return Rig(device, std::move(*program), std::move(ranks));
+  std::vector<Program> programs;
+  programs.push_back(std::move(*program));
+  return Rig(device, std::move(programs), std::move(ranks), false);
+}
+
+Result<Rig> Rig::createApart(const Device &device,
+                             llvm::ArrayRef<ModuleRef> candidates) {
+  std::vector<Program> programs;
+  std::vector<size_t> ranks;
+  for (auto [rank, module] : llvm::enumerate(candidates)) {
+    if (!module)
+      continue;
+    Result<Program> program =
+        Program::create(device, module, {.cachesPipelines = false});
+    if (rank == 0)
+      GRAPHC_TRY(program.status());
+    if (program.ok()) {
+      programs.push_back(std::move(*program));
+      ranks.push_back(rank);
+    }
+  }
+  return Rig(device, std::move(programs), std::move(ranks), true);
 }
 
 Status Rig::fill(const SymbolValues &extents, float low, float high) {
+  const Program &program = programs.front();
   const ModuleContents &contents = program.module().contents();
   SymbolBindings symbols;
   for (const Symbol &symbol : contents.symbols)
@@ -84,12 +106,24 @@ Status Rig::fill(const SymbolValues &extents, float low, float high) {
   return {};
 }
 
-size_t Rig::dispatchOf(size_t rank) const {
+size_t Rig::placeOf(size_t rank) const {
   return llvm::find(present, rank) - present.begin();
+}
+
+Result<double> Rig::timeApart(size_t rank) {
+  GRAPHC_TRY_VALUE(times, programs[placeOf(rank)].profile(inputs, outputs));
+  double microseconds = 0;
+  for (const DispatchTime &time : times)
+    microseconds += time.duration * 1000;
+  return microseconds;
 }
 
 Result<std::vector<double>> Rig::time(llvm::ArrayRef<size_t> order) {
   std::vector<double> microseconds;
+  for (; isApart && !order.empty(); order = order.drop_front()) {
+    GRAPHC_TRY_VALUE(time, timeApart(order.front()));
+    microseconds.push_back(time);
+  }
   while (!order.empty()) {
     double fitting = slowestMilliseconds > 0
                          ? kLongestSubmitMilliseconds / slowestMilliseconds
@@ -99,9 +133,10 @@ Result<std::vector<double>> Rig::time(llvm::ArrayRef<size_t> order) {
     // time is thrown away.
     std::vector<size_t> dispatches{0};
     for (size_t rank : order.take_front(count))
-      dispatches.push_back(dispatchOf(rank));
+      dispatches.push_back(placeOf(rank));
     order = order.drop_front(count);
-    GRAPHC_TRY_VALUE(times, program.profile(inputs, outputs, dispatches));
+    GRAPHC_TRY_VALUE(times,
+                     programs.front().profile(inputs, outputs, dispatches));
     for (const DispatchTime &time : llvm::drop_begin(times)) {
       microseconds.push_back(time.duration * 1000);
       slowestMilliseconds = std::max(slowestMilliseconds, time.duration);
@@ -120,7 +155,10 @@ Result<std::vector<HostTensor>> Rig::resultsOf(size_t rank, uint8_t poison) {
     GRAPHC_TRY_VALUE(poisoned, device.upload({output.type, result.data()}));
     output = poisoned;
   }
-  GRAPHC_TRY(program.profile(inputs, outputs, {{dispatchOf(rank)}}).status());
+  GRAPHC_TRY(isApart ? timeApart(rank).status()
+                     : programs.front()
+                           .profile(inputs, outputs, {{placeOf(rank)}})
+                           .status());
   for (auto [output, result] : llvm::zip_equal(outputs, results))
     GRAPHC_TRY(device.download(output, result.mutableData()));
   return results;

@@ -18,6 +18,11 @@ public:
   create(const runtime::Device &device,
          llvm::ArrayRef<runtime::ModuleRef> candidates);
 
+  /// The same for modules with any number of dispatches and their own weights.
+  static runtime::Result<Rig>
+  createApart(const runtime::Device &device,
+              llvm::ArrayRef<runtime::ModuleRef> candidates);
+
   /// Those that were not left out. The first is 0.
   const std::vector<size_t> &ranks() const { return present; }
 
@@ -32,15 +37,18 @@ public:
                                                      uint8_t poison);
 
 private:
-  Rig(runtime::Device device, runtime::Program program,
-      std::vector<size_t> present)
-      : device(std::move(device)), program(std::move(program)),
-        present(std::move(present)) {}
+  Rig(runtime::Device device, std::vector<runtime::Program> programs,
+      std::vector<size_t> present, bool isApart)
+      : device(std::move(device)), programs(std::move(programs)),
+        isApart(isApart), present(std::move(present)) {}
 
-  size_t dispatchOf(size_t rank) const;
+  size_t placeOf(size_t rank) const;
+  runtime::Result<double> timeApart(size_t rank);
 
   runtime::Device device;
-  runtime::Program program;
+  /// One with a dispatch for each candidate, or else one for each.
+  std::vector<runtime::Program> programs;
+  bool isApart;
   std::vector<size_t> present;
   std::vector<runtime::DeviceTensor> inputs, outputs;
   /// The longest time that a kernel has taken.

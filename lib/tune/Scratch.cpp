@@ -1,7 +1,11 @@
 #include "lib/tune/Scratch.h"
 
+#include "dialects/graph/Algorithm.h"
+#include "dialects/graph/GraphBuilder.h"
 #include "lib/module/BuildModule.h"
+#include "lib/support/RandomTensor.h"
 #include "lib/tune/Key.h"
+#include "lib/tune/Problem.h"
 #include "passes/Pipeline.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -52,6 +56,19 @@ void addLastPhases(PassManager &manager) {
   buildPhase(manager, Phase::Schedule, {});
 }
 
+/// Leaves `builder` in a function with the ports that `compileAlone` describes.
+func::FuncOp openMain(ModuleOp module, FusionOp fusion, OpBuilder &builder) {
+  SmallVector<Type> inputs(fusion.getOperandTypes());
+  for (const Dim &symbol : symbolsOf(fusion))
+    inputs.push_back(getTensorType(builder.getContext(), symbol, DType::U8));
+  builder.setInsertionPointToEnd(module.getBody());
+  auto main = func::FuncOp::create(
+      builder, module.getLoc(), "main",
+      builder.getFunctionType(inputs, fusion.getResultTypes()));
+  builder.setInsertionPointToEnd(main.addEntryBlock());
+  return main;
+}
+
 } // namespace
 
 void setConfig(FusionOp fusion, const emit::Config &config) {
@@ -71,11 +88,13 @@ std::optional<SymbolValues> chooseExtents(ModuleOp program) {
       });
   };
   SmallVector<GuardOp> guards;
-  program.walk([&](FusionOp fusion) { add(symbolsOf(fusion)); });
-  program.walk([&](GuardOp guard) {
-    add(guard.getSides());
-    guards.push_back(guard);
+  program.walk([&](Operation *op) {
+    op->getAttrDictionary().walk([&](DimsAttr dims) { add(dims.getValues()); });
+    for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+      if (isGraphTensor(value.getType()))
+        add(shapeOf(value));
   });
+  program.walk([&](GuardOp guard) { guards.push_back(guard); });
   // Mending one guard may break another.
   constexpr int kMostRepairs = 256;
   for (int repair = 0; repair < kMostRepairs; ++repair) {
@@ -112,14 +131,7 @@ runtime::ModuleRef compileAlone(FusionOp fusion, const emit::Config &config,
   OpBuilder builder(fusion.getContext());
   Location location = builder.getUnknownLoc();
   OwningOpRef<ModuleOp> module = ModuleOp::create(location);
-  SmallVector<Type> inputs(fusion.getOperandTypes());
-  for (const Dim &symbol : symbolsOf(fusion))
-    inputs.push_back(getTensorType(builder.getContext(), symbol, DType::U8));
-  builder.setInsertionPointToEnd(module->getBody());
-  auto main = func::FuncOp::create(
-      builder, location, "main",
-      builder.getFunctionType(inputs, fusion.getResultTypes()));
-  builder.setInsertionPointToEnd(main.addEntryBlock());
+  func::FuncOp main = openMain(*module, fusion, builder);
 
   // A clone of the op would join the use lists of the original's operands,
   // which other threads share.
@@ -132,6 +144,34 @@ runtime::ModuleRef compileAlone(FusionOp fusion, const emit::Config &config,
   setConfig(copy, config);
   func::ReturnOp::create(builder, location, copy.getResults());
   return compileScratch(*module, target);
+}
+
+runtime::ModuleRef compileAlgorithm(FusionOp fusion, const emit::Config &choice,
+                                    const Target &target) {
+  OpBuilder builder(fusion.getContext());
+  Location location = builder.getUnknownLoc();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(location);
+  func::FuncOp main = openMain(*module, fusion, builder);
+  Value rhs = main.getArgument(1);
+  if (auto shape = toConstants(shapeOf(rhs));
+      shape && fusion.getEmitter() == kWeightedChoice) {
+    std::mt19937 random;
+    rhs = GraphBuilder(builder, location)
+              .constant(randomTensor(dtypeOf(rhs), *shape, random));
+  }
+  IRMapping mapping;
+  mapping.map(fusion.getBody().getArguments(),
+              ArrayRef<Value>{main.getArgument(0), rhs});
+  Operation *op = builder.clone(fusion.getBody().front().front(), mapping);
+  setAlgorithm(op, Algorithm(choice.begin()->second));
+  func::ReturnOp::create(builder, location, op->getResults());
+
+  setTarget(*module, target);
+  PassManager manager(fusion.getContext());
+  buildPacking(manager);
+ buildFusion(manager, {});
+  return failed(manager.run(*module)) ? nullptr
+                                      : compileScratch(*module, target);
 }
 
 } // namespace graphc::tune

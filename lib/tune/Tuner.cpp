@@ -39,7 +39,7 @@ Status appendToLog(const Problem &problem, const Outcome &outcome) {
                      {"key", problem.key},
                      {"emitter", problem.fusion().getEmitter()},
                      {"op", op},
-                     {"uses", problem.uses.size()},
+                     {"uses", problem.useCount()},
                      {"config", settingsJson(problem.candidates[rank])},
                      {"rank", rank},
                      {"us", timing.microseconds},
@@ -93,8 +93,7 @@ public:
     for (const Problem &problem : problems)
       if (auto winner = tuner.winners.find(problem.key);
           winner != tuner.winners.end())
-        for (graph::FusionOp fusion : problem.uses)
-          setConfig(fusion, winner->second);
+        problem.apply(winner->second);
     return {};
   }
 
@@ -174,8 +173,9 @@ private:
         return;
       auto [index, rank] = task;
       runtime::ModuleRef &result = modules[index][rank];
-      result = compileAlone(batch[index].fusion(),
-                            batch[index].candidates[rank], target);
+      const Problem &problem = batch[index];
+      result = (problem.choosesAlgorithm() ? compileAlgorithm : compileAlone)(
+          problem.fusion(), problem.candidates[rank], target);
       if (result && options.editPlan)
         result = withEditedPlan(result, [&](runtime::Plan &plan) {
           options.editPlan(task.second, plan);
@@ -195,7 +195,9 @@ private:
     std::vector<std::optional<Result<Rig>>> rigs(batch.size());
     parallelFor(context, 0, batch.size(), [&](size_t i) {
       if (modules[i].front() && !interrupt.isRequested())
-        rigs[i] = Rig::create(*tuner.device, modules[i]);
+        rigs[i] = (batch[i].choosesAlgorithm()
+                       ? Rig::createApart
+                       : Rig::create)(*tuner.device, modules[i]);
       size_t done = compiledCount += modules[i].size();
       if (options.progress)
         options.progress(done, candidateCount);

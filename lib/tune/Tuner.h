@@ -46,8 +46,9 @@ public:
   explicit Tuner(const runtime::Device &device, TunerOptions options = {})
       : options(std::move(options)), info(device.info()), device(device) {}
 
-  /// Sets the `config` of each fusion that has none, in a module that is in
-  /// `Phase::Optimized`, from stored results or else from new ones.
+  /// Sets the `config` of each fusion that has none, and the `algorithm` of
+  /// contractions that are not yet fused, from stored results or else from new
+  /// ones.
   llvm::Expected<Summary> tune(mlir::ModuleOp module);
 
   /// The same as a value for `PipelineOptions::tune`, which refers to this.

@@ -82,6 +82,8 @@ void pack(const emit::Contraction &c, const MatrixLayout &layout) {
 
 struct PackFragments : FunctionPass<PackFragments> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PackFragments)
+  PackFragments() = default;
+  PackFragments(const PackFragments &other) : PassWrapper(other) {}
   StringRef getArgument() const override { return "pack-fragments"; }
   StringRef getDescription() const override {
     return "Store right operands in the order of the target's matrices";
@@ -91,14 +93,18 @@ struct PackFragments : FunctionPass<PackFragments> {
     Target target = getTarget(getOperation());
     for (Operation &op : getOperation().front())
       if (auto c = emit::Contraction::match(&op);
-          c && isWorthPacking(*c, target))
+          c && bool(sourceConstant(c->rhs)) == constants && isWorthPacking(*c, target))
         pack(*c, *matrixLayoutOf(target));
   }
+
+  Option<bool> constants{*this, "constants", llvm::cl::init(true), llvm::cl::desc("Pack the constants, or else the others")};
 };
 
 } // namespace
 } // namespace graphc::graph
 
-std::unique_ptr<Pass> graphc::createPackFragmentsPass() {
-  return std::make_unique<graph::PackFragments>();
+std::unique_ptr<Pass> graphc::createPackFragmentsPass(bool constants) {
+  auto pass = std::make_unique<graph::PackFragments>();
+  pass->constants = constants;
+  return pass;
 }

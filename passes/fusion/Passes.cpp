@@ -1,6 +1,6 @@
 #include "passes/fusion/Passes.h"
 
-#include "passes/graph/Passes.h"
+
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/Passes.h"
@@ -11,9 +11,8 @@ void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
   pm.addNestedPass<mlir::func::FuncOp>(createSplitScansPass());
   pm.addNestedPass<mlir::func::FuncOp>(createSplitConcatsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createLowerSortsPass());
-  pm.addNestedPass<mlir::func::FuncOp>(createPackFragmentsPass());
+  pm.addNestedPass<mlir::func::FuncOp>(createPackFragmentsPass(/*constants=*/false));
   pm.addNestedPass<mlir::func::FuncOp>(mlir::createCSEPass());
-  pm.addPass(createFoldConstantsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createBypassShaderViewsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createFusePass(fuse));
   pm.addNestedPass<mlir::func::FuncOp>(createOrderKernelsPass());
@@ -25,7 +24,7 @@ void graphc::registerFusionPasses() {
   mlir::registerPass(createSplitScansPass);
   mlir::registerPass(createSplitConcatsPass);
   mlir::registerPass(createLowerSortsPass);
-  mlir::registerPass(createPackFragmentsPass);
+  mlir::registerPass([] { return createPackFragmentsPass(/*constants=*/true); });
   mlir::registerPass(createBypassShaderViewsPass);
   mlir::registerPass([] { return createFusePass(); });
   mlir::registerPass(createOrderKernelsPass);

@@ -168,11 +168,22 @@ private:
            });
   }
 
+  /// concat(token, activations) + positions: a token too small for f16 would
+  /// vanish beside the other constant anyway.
+  bool coversSmallPieces(BinaryOp op) const {
+    auto joined = op.getLhs().getDefiningOp<ConcatOp>();
+    return joined && joined->hasOneUse() &&
+           hasHalfOperands(joined, 0, kLargestHalf) &&
+           isConstantWithin(op.getRhs(), kSmallestFactor, kLargestOperand) &&
+           largestMagnitude(sourceConstant(op.getRhs())) > 0;
+  }
+
   bool staysHalf(BinaryOp op) const {
     switch (op.getKind()) {
     case BinaryKind::Add:
     case BinaryKind::Sub:
-      return hasHalfOperands(op, kSmallestNormalHalf, kLargestOperand);
+      return hasHalfOperands(op, kSmallestNormalHalf, kLargestOperand) ||
+             coversSmallPieces(op);
     case BinaryKind::Mul:
       return op.getLhs() != op.getRhs() &&
              hasHalfOperands(op, kSmallestFactor, kLargestOperand);

@@ -90,10 +90,10 @@ Value padChannels(ConvOp op, GraphBuilder &builder) {
   if (!op.getChannelsLast() || op.getGroups() != 1 || high.back() == 0)
     return {};
   Value input = builder.pad(op.getInput(), low, high);
-  return builder.create<ConvOp>(input, builder.pad(op.getFilter(), low, high),
-                                op.getStrides(), op.getDilations(), op.getLow(),
-                                op.getHigh(), /*groups=*/1,
-                                /*channels_last=*/true);
+  Value weights = builder.pad(op.getFilter(), low, high);
+  Operation *copy = builder.builder.clone(*op);
+  copy->setOperands({input, weights});
+  return copy->getResult(0);
 }
 
 struct PackWeights : FunctionPass<PackWeights> {

@@ -7,42 +7,65 @@ using namespace mlir;
 
 namespace graphc {
 
-void buildGraphPipeline(OpPassManager &pm, GraphOptions options) {
-  auto add = [&](std::unique_ptr<Pass> pass) {
+namespace {
+
+struct Steps {
+  void add(std::unique_ptr<Pass> pass) {
     pm.addNestedPass<func::FuncOp>(std::move(pass));
-  };
-  // Passes write changes to weights as ops, and leave the arithmetic to this.
-  auto fold = [&] {
+  }
+  /// Passes write changes to weights as ops, and leave the arithmetic to this.
+  void fold() {
     add(createCSEPass());
     pm.addPass(createFoldConstantsPass());
-  };
+  }
+
+  OpPassManager &pm;
+};
+
+} // namespace
+
+void buildGraphPreparation(OpPassManager &pm, GraphOptions options) {
+  Steps steps{pm};
 
   // Rules match on constants, and make new ones.
-  fold();
-  add(createSimplifyPass());
-  fold();
+  steps.fold();
+  steps.add(createSimplifyPass());
+  steps.fold();
 
-  add(createRecognizeCompositesPass());
-  add(createRecognizeAttentionPass());
-  add(createRecognizeRotaryPass());
-  add(createFoldBatchNormPass());
+  steps.add(createRecognizeCompositesPass());
+  steps.add(createRecognizeAttentionPass());
+  steps.add(createRecognizeRotaryPass());
+ steps.add(createFoldBatchNormPass());
   if (options.f16) {
     // The policy looks at the weights' final values.
-    fold();
-    add(createApplyPrecisionPass());
+    steps.fold();
+    steps.add(createApplyPrecisionPass());
   }
-  add(createAssignLayoutPass());
-  add(createSplitConvTransposePass());
-  add(createExpandCompositesPass());
-  add(createSimplifyPass());
-  fold();
+  if (options.channelsLast)
+ steps.add(createAssignLayoutPass());
+  steps.add(createExpandCompositesPass());
+  steps.add(createSimplifyPass());
+  steps.fold();
 
-  add(createMergeProjectionsPass());
-  fold();
-  add(createPackWeightsPass());
-  fold();
-  add(createSimplifyPass());
-  fold();
+  steps.add(createMergeProjectionsPass());
+  steps.fold();
+  steps.add(createPackWeightsPass());
+  steps.fold();
+}
+
+void buildGraphCompletion(OpPassManager &pm) {
+  Steps steps{pm};
+  steps.add(createApplyAlgorithmsPass());
+  steps.fold();
+  steps.add(createPackWeightsPass());
+  steps.fold();
+  steps.add(createSimplifyPass());
+  steps.fold();
+}
+
+void buildGraphPipeline(OpPassManager &pm, GraphOptions options) {
+  buildGraphPreparation(pm, options);
+  buildGraphCompletion(pm);
 }
 
 namespace {
@@ -52,13 +75,12 @@ struct GraphPipelineOptions : PassPipelineOptions<GraphPipelineOptions> {
 } // namespace
 
 void registerGraphPasses() {
-  for (auto create :
-       {createFoldConstantsPass, createSimplifyPass,
-        createRecognizeCompositesPass, createRecognizeAttentionPass,
-        createRecognizeRotaryPass, createMergeProjectionsPass,
-        createFoldBatchNormPass, createApplyPrecisionPass,
-        createAssignLayoutPass, createSplitConvTransposePass,
-        createExpandCompositesPass, createPackWeightsPass})
+  for (auto create : {createFoldConstantsPass, createSimplifyPass,
+                      createRecognizeCompositesPass,
+                      createRecognizeAttentionPass, createRecognizeRotaryPass, createMergeProjectionsPass,
+                      createFoldBatchNormPass, createApplyPrecisionPass,
+                      createAssignLayoutPass, createApplyAlgorithmsPass,
+                      createExpandCompositesPass, createPackWeightsPass})
     registerPass(create);
   PassPipelineRegistration<GraphPipelineOptions>(
       "optimize-graph", "Run every pass that comes before fusion",

@@ -8,11 +8,15 @@ namespace graphc {
 struct GraphOptions {
   /// Whether to apply the f16 policy.
   bool f16 = false;
+  bool channelsLast = true;
 };
 
 /// Adds the passes below, in order, to a pass manager for the module. The
 /// result has only primitives, and its convolutions are channels-last.
 void buildGraphPipeline(mlir::OpPassManager &pm, GraphOptions options);
+/// Its two halves, between which a tuner may choose algorithms.
+void buildGraphPreparation(mlir::OpPassManager &pm, GraphOptions options);
+void buildGraphCompletion(mlir::OpPassManager &pm);
 
 /// Runs on the module; the others run on a function.
 std::unique_ptr<mlir::Pass> createFoldConstantsPass();
@@ -23,7 +27,7 @@ std::unique_ptr<mlir::Pass> createRecognizeRotaryPass();
 std::unique_ptr<mlir::Pass> createFoldBatchNormPass();
 std::unique_ptr<mlir::Pass> createApplyPrecisionPass();
 std::unique_ptr<mlir::Pass> createAssignLayoutPass();
-std::unique_ptr<mlir::Pass> createSplitConvTransposePass();
+std::unique_ptr<mlir::Pass> createApplyAlgorithmsPass();
 std::unique_ptr<mlir::Pass> createExpandCompositesPass();
 std::unique_ptr<mlir::Pass> createMergeProjectionsPass();
 std::unique_ptr<mlir::Pass> createPackWeightsPass();

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from harness import Refused, assert_matches, call, graphc, onnx_model, save_model
+from programs import Program
 
 
 @pytest.fixture
@@ -111,3 +112,17 @@ def test_refusals(model, command, no_driver, tmp_path):
         graphc(*arguments, "--tune", environment=no_driver)
     command(*arguments)
     assert "compiled already" in command("bench", tmp_path / "m.gcm", "--tune", status=1).stderr
+
+
+def test_algorithms_are_raced_and_remembered(portable, tmp_path):
+    p = Program()
+    p.output(p.conv(p.input((1, 6, 5, 8)), 8, (4, 4), stride=2, low=1, op="conv_transpose"))
+    path, log = save_model(p.text(), tmp_path), tmp_path / "log"
+    variables = {"GRAPHC_CACHE_DIR": str(tmp_path / "cache"), "GRAPHC_TUNE_LOG": str(log)}
+    flags = ["--tune", "--emit", "optimized"]
+    first = call("compile", path, *flags, device=portable, environment=variables)
+    timed = [json.loads(line) for line in log.read_text().splitlines()]
+    raced = [entry for entry in timed if entry["emitter"] == "algorithm"]
+    assert len(raced) == 4 and not any(entry["rejected"] for entry in raced)
+    second = call("compile", path, *flags, device=portable, environment=variables)
+    assert second.stdout == first.stdout and "tuned" not in second.stderr

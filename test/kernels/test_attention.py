@@ -17,11 +17,11 @@ def operands(p, batch, queries, keys, depth, width, dtype):
     return [p.input((*batch, *shape), dtype) for shape in shapes]
 
 
-def small_tiles(p, device, dtype, held=1, stages=1):
+def small_tiles(p, device, dtype, held=1, stages=1, **more):
     """Two units, and steps of one or two fragments."""
     rows = {"native": 8, "gpu": 16}.get(device.name, 1) if dtype == "f16" else 1
     config = dict(tile_q=2 * held * rows, tile_k=max(rows, 8), units=2, stages=stages)
-    return p.fusion("attention", **config)
+    return p.fusion("attention", **config, **more)
 
 
 def padding(rng, shape):
@@ -50,6 +50,16 @@ def test_masks_and_rows_that_see_nothing(device, dtype):
             mask = p.input((4, rows, 21), "f32", padding)
             p.output(p.attention(*operands(p, [4], 19, 21, 8, 8, dtype), mask, guarded=guarded))
     p.check(device)
+
+
+def test_matrices_of_an_unknown_layout(matrices):
+    p = Program()
+    with small_tiles(p, matrices, "f16", fragments=0):
+        mask = p.input((4, 19, 21), "f32", padding)
+        q, k, v = operands(p, [4], 19, 21, 8, 8, "f16")
+        p.output(p.attention(p.binary("mul", q, 9), k, v, mask, causal=2, guarded=True))
+    assert "tile_join" not in harness.emit(p.text(), "kernel", device=matrices)
+    p.check(matrices)
 
 
 @FLOATS

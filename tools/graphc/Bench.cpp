@@ -20,13 +20,16 @@ constexpr size_t kMostProfiledCalls = 25;
 struct Workload {
   runtime::SymbolBindings symbols;
   std::vector<runtime::DeviceTensor> inputs, outputs;
-  /// The inputs again, for `--validate`.
+  /// The inputs again, for `--validate` and `--copies`.
   std::vector<HostTensor> onHost;
+  bool copies = false;
 };
 
 /// In milliseconds. The first result counts from the start of the command.
 struct Timings {
   double compile = 0, load = 0, firstResult = 0;
+  /// The same without finding and opening the device.
+  double onceOpen = 0;
   std::vector<double> calls;
 };
 
@@ -50,14 +53,14 @@ llvm::Expected<Workload> makeWorkload(const Model &model,
                                       const Options &options) {
   const runtime::ModuleContents &contents = session.program.module().contents();
   GRAPHC_EXPECT(symbols, chooseExtents(model, contents, options));
-  Workload workload{symbols};
+  Workload workload{.symbols = symbols, .copies = options.copies};
   std::mt19937 random;
   for (const runtime::Port &port : contents.inputs) {
     GRAPHC_EXPECT(type, toExpected(runtime::typeOf(port, symbols)));
     HostTensor values = randomTensor(type.dtype, type.shape, random);
     GRAPHC_EXPECT(input, toExpected(session.device.upload(viewOf(values))));
-    if (options.validate)
-      workload.onHost.push_back(values);
+    if (options.validate || options.copies)
+ workload.onHost.push_back(values);
     workload.inputs.push_back(input);
   }
   GRAPHC_EXPECT(outputs,
@@ -72,11 +75,14 @@ llvm::Expected<std::vector<double>> timeCalls(runtime::Program &program,
                                               const char *activity,
                                               double seconds, size_t calls) {
   Progress progress(activity);
+  std::vector<runtime::TensorView> views;
+  for (const HostTensor &input : workload.onHost)
+    views.push_back(viewOf(input));
   std::vector<double> times;
   for (Stopwatch all;
        all.milliseconds() < seconds * 1000 || times.size() < calls;) {
     Stopwatch call;
-    GRAPHC_CHECK(toError(program.run(workload.inputs, workload.outputs)));
+    GRAPHC_CHECK(toError(workload.copies ? program.run(views).status() : program.run(workload.inputs, workload.outputs)));
     times.push_back(call.milliseconds());
   }
   return times;
@@ -97,7 +103,9 @@ Object recordJson(const Model &model, const Session &session,
   Object settings{
       {"precision", ifCompiled(options.pipeline.f16 ? "f16" : "f32")},
       {"fusion", ifCompiled(options.pipeline.fuse)},
-      {"tuned", ifCompiled(bool(options.pipeline.tune))},
+      {"nhwc", ifCompiled(options.pipeline.channelsLast)},
+ {"copies", options.copies},
+ {"tuned", ifCompiled(bool(options.pipeline.tune))},
       {"validation", runtime::vulkanValidationRequested()},
       {"target", jsonText(plan.required.name)}};
   return Object{{"model", jsonText(model.path)},
@@ -113,6 +121,7 @@ Object recordJson(const Model &model, const Session &session,
                 {"compile_ms", timings.compile},
                 {"load_ms", timings.load},
                 {"first_result_ms", timings.firstResult},
+ {"first_result_once_open_ms", timings.onceOpen},
                 {"system", describeSystem()},
                 {"settings", std::move(settings)}};
 }
@@ -173,7 +182,7 @@ llvm::Error benchCommand(const Options &options) {
   if (options.validate)
     GRAPHC_CHECK(model.requireSource("--validate"));
   GRAPHC_EXPECT(source, model.import(options, options.extents));
-  double importing = source ? sinceStart.milliseconds() : 0;
+  double reading = sinceStart.milliseconds(), importing = source ? reading : 0;
   GRAPHC_EXPECT(session, Session::start(model, source, options));
   // Making random numbers is no part of the way to a result.
   double ready = sinceStart.milliseconds();
@@ -189,7 +198,7 @@ llvm::Error benchCommand(const Options &options) {
   GRAPHC_EXPECT(calls, timeCalls(program, workload, "timing", options.seconds,
                                  kFewestCalls));
   Timings timings{importing + session.compileMilliseconds,
-                  session.loadMilliseconds, ready + warmUp.front(), calls};
+                  session.loadMilliseconds, ready + warmUp.front(), reading + session.compileMilliseconds + session.loadMilliseconds + warmUp.front(), calls};
   return report(model, session, workload, timings, options);
 }
 

@@ -33,6 +33,7 @@ struct Options {
   /// An idle GPU runs at a fraction of its clock, and needs work to leave it.
   double warmUpSeconds = 1;
   double seconds = 1;
+  bool copies = false;
   bool profile = false;
   std::string trace;
 

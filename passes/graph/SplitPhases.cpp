@@ -8,9 +8,8 @@
 // For each phase r that is a convolution of stride 1 with m reversed taps and
 // m - 1 of padding. The phases become output channels of one convolution, which
 // multiplies no zeros and runs on the matrix units.
-#include "passes/graph/Passes.h"
+#include "passes/graph/Algorithms.h"
 #include "passes/graph/Permutation.h"
-#include "passes/graph/Rules.h"
 
 using namespace mlir;
 
@@ -88,7 +87,11 @@ Value interleavePhases(GraphBuilder &builder, Value stacked,
       builder.transpose(builder.reshape(stacked, split), order), joined);
 }
 
-Value split(ConvTransposeOp op, GraphBuilder &builder) {
+} // namespace
+
+bool canSplitPhases(ConvTransposeOp op) { return planAxes(op).has_value(); }
+
+Value splitPhases(ConvTransposeOp op, GraphBuilder &builder) {
   std::optional<SmallVector<Axis>> axes = planAxes(op);
   if (!axes)
     return {};
@@ -107,23 +110,4 @@ Value split(ConvTransposeOp op, GraphBuilder &builder) {
   return result;
 }
 
-struct SplitConvTranspose : FunctionPass<SplitConvTranspose> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SplitConvTranspose)
-  StringRef getArgument() const override { return "split-conv-transpose"; }
-  StringRef getDescription() const override {
-    return "Write transposed convolutions as a convolution and depth to space";
-  }
-
-  void runOnOperation() override {
-    Rules rules;
-    rules.add(split);
-    rules.apply(getOperation());
-  }
-};
-
-} // namespace
 } // namespace graphc::graph
-
-std::unique_ptr<Pass> graphc::createSplitConvTransposePass() {
-  return std::make_unique<graph::SplitConvTranspose>();
-}
