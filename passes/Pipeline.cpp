@@ -26,7 +26,8 @@ void buildPreparation(mlir::OpPassManager &pm, const PipelineOptions &options) {
 
 void buildPacking(mlir::OpPassManager &pm) {
   buildGraphCompletion(pm);
-  pm.addNestedPass<mlir::func::FuncOp>(createPackFragmentsPass(/*constants=*/true));
+  pm.addNestedPass<mlir::func::FuncOp>(
+      createPackFragmentsPass(/*constants=*/true));
   pm.addNestedPass<mlir::func::FuncOp>(mlir::createCSEPass());
   pm.addPass(createFoldConstantsPass());
 }
@@ -43,7 +44,7 @@ void buildPhase(mlir::OpPassManager &pm, Phase phase,
   case Phase::Optimized:
     buildPreparation(pm, options);
     buildPacking(pm);
- buildFusion(pm, options);
+    buildFusion(pm, options);
     return;
   case Phase::Kernel:
     pm.addPass(createLaunchShadersPass());

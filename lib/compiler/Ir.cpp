@@ -26,7 +26,8 @@ struct StopWhenInterrupted : PassInstrumentation {
   Interrupt interrupt = Interrupt::ofThisThread();
 };
 
-llvm::Error runPasses(const Ir &program, function_ref<void(OpPassManager &)> build) {
+llvm::Error runPasses(const Ir &program,
+                      function_ref<void(OpPassManager &)> build) {
   PassManager manager(program.module().getContext());
   manager.addInstrumentation(std::make_unique<StopWhenInterrupted>());
   build(manager);
@@ -35,7 +36,8 @@ llvm::Error runPasses(const Ir &program, function_ref<void(OpPassManager &)> bui
 }
 
 llvm::Error tune(const Ir &program, const PipelineOptions &options) {
-  return options.tune ? inFile(program.file(), options.tune(program.module())) : llvm::Error::success();
+  return options.tune ? inFile(program.file(), options.tune(program.module()))
+                      : llvm::Error::success();
 }
 
 } // namespace
@@ -86,37 +88,43 @@ Ir Ir::clone() const {
   return {context, module().clone(), name, reached};
 }
 
-llvm::Expected<Ir> Ir::packFor(const Target &target, const PipelineOptions &options) const {
+llvm::Expected<Ir> Ir::packFor(const Target &target,
+                               const PipelineOptions &options) const {
   GRAPHC_CHECK(inFile(name, requireBounds(inputs())));
   Ir result = clone();
   if (reached != Phase::Graph)
     return result;
   graph::setTarget(result.module(), target);
-  GRAPHC_CHECK(runPasses(result, [&](auto &pm) { buildPreparation(pm, options); }));
+  GRAPHC_CHECK(
+      runPasses(result, [&](auto &pm) { buildPreparation(pm, options); }));
   GRAPHC_CHECK(tune(result, options));
   GRAPHC_CHECK(runPasses(result, buildPacking));
   return result;
 }
 
-llvm::Expected<Ir> Ir::finish(Phase phase, const Target &target, const PipelineOptions &options) const {
+llvm::Expected<Ir> Ir::finish(Phase phase, const Target &target,
+                              const PipelineOptions &options) const {
   Ir result = clone();
   if (reached > Phase::Optimized && reached >= phase)
     return result;
   graph::setTarget(result.module(), target);
   if (reached == Phase::Graph)
-    GRAPHC_CHECK(runPasses(result, [&](auto &pm) { buildFusion(pm, options); }));
+    GRAPHC_CHECK(
+        runPasses(result, [&](auto &pm) { buildFusion(pm, options); }));
   if (reached <= Phase::Optimized)
     GRAPHC_CHECK(tune(result, options));
   for (Phase next : {Phase::Kernel, Phase::Schedule})
     if (next > reached && next <= phase)
-      GRAPHC_CHECK(runPasses(result, [&](auto &pm) { buildPhase(pm, next, options); }));
+      GRAPHC_CHECK(
+          runPasses(result, [&](auto &pm) { buildPhase(pm, next, options); }));
   result.reached = phase;
   return result;
 }
 
 llvm::Expected<Ir> Ir::lower(Phase phase, const Target &target,
                              const PipelineOptions &options) const {
-  if (phase < reached || phase == Phase::Graph || (phase == reached && !options.tune))
+  if (phase < reached || phase == Phase::Graph ||
+      (phase == reached && !options.tune))
     return clone();
   GRAPHC_EXPECT(packed, packFor(target, options));
   return packed.finish(phase, target, options);

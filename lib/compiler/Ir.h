@@ -52,8 +52,10 @@ public:
 private:
   /// The two halves of `lower`. All plans of a module share the first, so that
   /// the weights are stored once, in the order that suits the first target.
-  llvm::Expected<Ir> packFor(const Target &target, const PipelineOptions &options) const;
-  llvm::Expected<Ir> finish(Phase phase, const Target &target, const PipelineOptions &options) const;
+  llvm::Expected<Ir> packFor(const Target &target,
+                             const PipelineOptions &options) const;
+  llvm::Expected<Ir> finish(Phase phase, const Target &target,
+                            const PipelineOptions &options) const;
 
   std::shared_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> owned;

@@ -169,7 +169,7 @@ runtime::ModuleRef compileAlgorithm(FusionOp fusion, const emit::Config &choice,
   setTarget(*module, target);
   PassManager manager(fusion.getContext());
   buildPacking(manager);
- buildFusion(manager, {});
+  buildFusion(manager, {});
   return failed(manager.run(*module)) ? nullptr
                                       : compileScratch(*module, target);
 }

@@ -93,11 +93,14 @@ struct PackFragments : FunctionPass<PackFragments> {
     Target target = getTarget(getOperation());
     for (Operation &op : getOperation().front())
       if (auto c = emit::Contraction::match(&op);
-          c && bool(sourceConstant(c->rhs)) == constants && isWorthPacking(*c, target))
+          c && bool(sourceConstant(c->rhs)) == constants &&
+          isWorthPacking(*c, target))
         pack(*c, *matrixLayoutOf(target));
   }
 
-  Option<bool> constants{*this, "constants", llvm::cl::init(true), llvm::cl::desc("Pack the constants, or else the others")};
+  Option<bool> constants{
+      *this, "constants", llvm::cl::init(true),
+      llvm::cl::desc("Pack the constants, or else the others")};
 };
 
 } // namespace

@@ -1,7 +1,5 @@
 #include "passes/fusion/Passes.h"
 
-
-
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -11,7 +9,8 @@ void graphc::buildFusionPipeline(mlir::OpPassManager &pm, bool fuse) {
   pm.addNestedPass<mlir::func::FuncOp>(createSplitScansPass());
   pm.addNestedPass<mlir::func::FuncOp>(createSplitConcatsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createLowerSortsPass());
-  pm.addNestedPass<mlir::func::FuncOp>(createPackFragmentsPass(/*constants=*/false));
+  pm.addNestedPass<mlir::func::FuncOp>(
+      createPackFragmentsPass(/*constants=*/false));
   pm.addNestedPass<mlir::func::FuncOp>(mlir::createCSEPass());
   pm.addNestedPass<mlir::func::FuncOp>(createBypassShaderViewsPass());
   pm.addNestedPass<mlir::func::FuncOp>(createFusePass(fuse));

@@ -26,7 +26,8 @@ std::unique_ptr<mlir::Pass> createSplitConcatsPass();
 std::unique_ptr<mlir::Pass> createLowerSortsPass();
 
 /// Stores the right operands of tiled contractions as the matrix units hold
-/// them: either the `constants`, after which `fold-constants` must follow, or the others.
+/// them: either the `constants`, after which `fold-constants` must follow, or
+/// the others.
 std::unique_ptr<mlir::Pass> createPackFragmentsPass(bool constants);
 
 /// Spares `graph.shader` the copies that reshapes and picked numbers would be.

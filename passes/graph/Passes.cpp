@@ -35,14 +35,14 @@ void buildGraphPreparation(OpPassManager &pm, GraphOptions options) {
   steps.add(createRecognizeCompositesPass());
   steps.add(createRecognizeAttentionPass());
   steps.add(createRecognizeRotaryPass());
- steps.add(createFoldBatchNormPass());
+  steps.add(createFoldBatchNormPass());
   if (options.f16) {
     // The policy looks at the weights' final values.
     steps.fold();
     steps.add(createApplyPrecisionPass());
   }
   if (options.channelsLast)
- steps.add(createAssignLayoutPass());
+    steps.add(createAssignLayoutPass());
   steps.add(createExpandCompositesPass());
   steps.add(createSimplifyPass());
   steps.fold();
@@ -75,12 +75,13 @@ struct GraphPipelineOptions : PassPipelineOptions<GraphPipelineOptions> {
 } // namespace
 
 void registerGraphPasses() {
-  for (auto create : {createFoldConstantsPass, createSimplifyPass,
-                      createRecognizeCompositesPass,
-                      createRecognizeAttentionPass, createRecognizeRotaryPass, createMergeProjectionsPass,
-                      createFoldBatchNormPass, createApplyPrecisionPass,
-                      createAssignLayoutPass, createApplyAlgorithmsPass,
-                      createExpandCompositesPass, createPackWeightsPass})
+  for (auto create :
+       {createFoldConstantsPass, createSimplifyPass,
+        createRecognizeCompositesPass, createRecognizeAttentionPass,
+        createRecognizeRotaryPass, createMergeProjectionsPass,
+        createFoldBatchNormPass, createApplyPrecisionPass,
+        createAssignLayoutPass, createApplyAlgorithmsPass,
+        createExpandCompositesPass, createPackWeightsPass})
     registerPass(create);
   PassPipelineRegistration<GraphPipelineOptions>(
       "optimize-graph", "Run every pass that comes before fusion",

@@ -60,7 +60,7 @@ llvm::Expected<Workload> makeWorkload(const Model &model,
     HostTensor values = randomTensor(type.dtype, type.shape, random);
     GRAPHC_EXPECT(input, toExpected(session.device.upload(viewOf(values))));
     if (options.validate || options.copies)
- workload.onHost.push_back(values);
+      workload.onHost.push_back(values);
     workload.inputs.push_back(input);
   }
   GRAPHC_EXPECT(outputs,
@@ -82,7 +82,9 @@ llvm::Expected<std::vector<double>> timeCalls(runtime::Program &program,
   for (Stopwatch all;
        all.milliseconds() < seconds * 1000 || times.size() < calls;) {
     Stopwatch call;
-    GRAPHC_CHECK(toError(workload.copies ? program.run(views).status() : program.run(workload.inputs, workload.outputs)));
+    GRAPHC_CHECK(toError(workload.copies
+                             ? program.run(views).status()
+                             : program.run(workload.inputs, workload.outputs)));
     times.push_back(call.milliseconds());
   }
   return times;
@@ -104,8 +106,8 @@ Object recordJson(const Model &model, const Session &session,
       {"precision", ifCompiled(options.pipeline.f16 ? "f16" : "f32")},
       {"fusion", ifCompiled(options.pipeline.fuse)},
       {"nhwc", ifCompiled(options.pipeline.channelsLast)},
- {"copies", options.copies},
- {"tuned", ifCompiled(bool(options.pipeline.tune))},
+      {"copies", options.copies},
+      {"tuned", ifCompiled(bool(options.pipeline.tune))},
       {"validation", runtime::vulkanValidationRequested()},
       {"target", jsonText(plan.required.name)}};
   return Object{{"model", jsonText(model.path)},
@@ -121,7 +123,7 @@ Object recordJson(const Model &model, const Session &session,
                 {"compile_ms", timings.compile},
                 {"load_ms", timings.load},
                 {"first_result_ms", timings.firstResult},
- {"first_result_once_open_ms", timings.onceOpen},
+                {"first_result_once_open_ms", timings.onceOpen},
                 {"system", describeSystem()},
                 {"settings", std::move(settings)}};
 }
@@ -198,7 +200,10 @@ llvm::Error benchCommand(const Options &options) {
   GRAPHC_EXPECT(calls, timeCalls(program, workload, "timing", options.seconds,
                                  kFewestCalls));
   Timings timings{importing + session.compileMilliseconds,
-                  session.loadMilliseconds, ready + warmUp.front(), reading + session.compileMilliseconds + session.loadMilliseconds + warmUp.front(), calls};
+                  session.loadMilliseconds, ready + warmUp.front(),
+                  reading + session.compileMilliseconds +
+                      session.loadMilliseconds + warmUp.front(),
+                  calls};
   return report(model, session, workload, timings, options);
 }
 

@@ -103,7 +103,9 @@ CLI::App &addModelCommand(CLI::App &app, Options &options, const char *name,
   command.add_flag_callback(
       "--no-fusion", [&] { options.pipeline.fuse = false; },
       "Make one kernel for each operation");
-  command.add_flag_callback("--no-nhwc", [&] { options.pipeline.channelsLast = false; }, "Leave convolutions in the model's layout");
+  command.add_flag_callback(
+      "--no-nhwc", [&] { options.pipeline.channelsLast = false; },
+      "Leave convolutions in the model's layout");
   CLI::Option *tune =
       command.add_flag("--tune", options.tune,
                        "Time each kernel's variants on the device, once");
@@ -171,7 +173,8 @@ void addBench(CLI::App &app, Options &options) {
   addJsonFlag(command, options);
   command.add_flag("--validate", options.validate,
                    "First check an untimed run for NaN and infinity");
-  command.add_flag("--copies", options.copies, "Include the copies from and to the host");
+  command.add_flag("--copies", options.copies,
+                   "Include the copies from and to the host");
   command.add_flag("--profile", options.profile, "Time each dispatch too");
   command.add_option("--trace", options.trace, "Save those times for Perfetto")
       ->type_name("FILE.json");

@@ -29,7 +29,8 @@ llvm::Expected<Source> openSource(const std::string &path,
 }
 
 llvm::Expected<runtime::ModuleRef> openModule(const Options &options) {
-  if (options.pipeline.f16 || !options.pipeline.fuse || !options.pipeline.channelsLast)
+  if (options.pipeline.f16 || !options.pipeline.fuse ||
+      !options.pipeline.channelsLast)
     return makeError("{}: a module is compiled already, so --precision and "
                      "--no-fusion cannot change it",
                      options.model);
@@ -106,7 +107,8 @@ Model::import(const Options &options,
     return source->import(extents);
   }());
   if (program.phase() != Phase::Graph &&
-      (options.pipeline.f16 || !options.pipeline.fuse || !options.pipeline.channelsLast))
+      (options.pipeline.f16 || !options.pipeline.fuse ||
+       !options.pipeline.channelsLast))
     note("{} is fused already, so --precision and --no-fusion do not change it",
          path);
   return std::optional(std::move(program));
