@@ -140,8 +140,9 @@ typedef struct graphc_host_device {
   graphc_features enabled_features;
   /** A family that computes, and the one whose command buffers are recorded. */
   uint32_t queue_family;
-  /** A queue of that family. Only graphc_program_create and graphc_program_run
-   * submit to it, and no other thread of the host may use it meanwhile. */
+  /** A queue of that family. Only graphc_device_adopt, graphc_program_create
+   * and graphc_program_run submit to it, and no other thread of the host may
+   * use it meanwhile. */
   struct VkQueue_T *queue;
 } graphc_host_device;
 

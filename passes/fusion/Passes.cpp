@@ -23,7 +23,8 @@ void graphc::registerFusionPasses() {
   mlir::registerPass(createSplitScansPass);
   mlir::registerPass(createSplitConcatsPass);
   mlir::registerPass(createLowerSortsPass);
-  mlir::registerPass([] { return createPackFragmentsPass(/*constants=*/true); });
+  mlir::registerPass(
+      [] { return createPackFragmentsPass(/*constants=*/true); });
   mlir::registerPass(createBypassShaderViewsPass);
   mlir::registerPass([] { return createFusePass(); });
   mlir::registerPass(createOrderKernelsPass);

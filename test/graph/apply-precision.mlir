@@ -131,3 +131,20 @@ func.func @quantised_weights(%x: tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<2x
   %b = graph.matmul %x, %w : tensor<2x2xf32>, tensor<2x2xf32>
   return %a, %b : tensor<2x2xf32>, tensor<2x2xf32>
 }
+
+// CHECK-LABEL: func @positions_cover_a_tiny_token(
+// CHECK:         graph.concat %{{.+}} : tensor<1x2xf16>, tensor<2x2xf16>
+// CHECK:         graph.binary add %{{.+}} : tensor<3x2xf16>
+// CHECK:         graph.concat %{{.+}} : tensor<1x2xf32>, tensor<2x2xf32>
+// CHECK:         graph.binary add %{{.+}} : tensor<3x2xf32>
+func.func @positions_cover_a_tiny_token(%x: tensor<2x2xf32>) -> (tensor<3x2xf32>, tensor<3x2xf32>) {
+  %token = graph.constant dense<1.0e-6> : tensor<1x2xf32>
+  %positions = graph.constant dense<0.02> : tensor<3x2xf32>
+  %zeros = graph.constant dense<0.0> : tensor<3x2xf32>
+  %y = graph.matmul %x, %x : tensor<2x2xf32>, tensor<2x2xf32>
+  %a = graph.concat %token, %y axis 0 : tensor<1x2xf32>, tensor<2x2xf32>
+  %covered = graph.binary add %a, %positions : tensor<3x2xf32>
+  %b = graph.concat %token, %y axis 0 : tensor<1x2xf32>, tensor<2x2xf32>
+  %bare = graph.binary add %b, %zeros : tensor<3x2xf32>
+  return %covered, %bare : tensor<3x2xf32>, tensor<3x2xf32>
+}

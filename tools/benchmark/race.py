@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times graphc beside PyTorch on one NVIDIA GPU, and prints a Markdown table.
+"""Times graphc beside PyTorch on one NVIDIA GPU, and prints Markdown tables.
 
 Needs torch, torchvision, timm, transformers and onnx. docs/performance.md has the method.
 """
@@ -7,51 +7,76 @@ Needs torch, torchvision, timm, transformers and onnx. docs/performance.md has t
 import argparse
 import json
 import multiprocessing
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import chart
+import ncnn_side
 import pytorch_side
+from graphc_side import Graphc, Record
 from networks import NETWORKS
 
-F16_TOLERANCE = 1e-2
+# The network that is also compared with ncnn, stored as a module and compiled without passes.
+STUDIED = "resnet50"
 
 
-def time_graphc(graphc: str, folder: Path, *flags: str) -> dict[str, Any]:
-    """The record of `graphc bench` from empty caches, once the output has been checked."""
-    with tempfile.TemporaryDirectory() as cache:
-        variables = os.environ | {"GRAPHC_CACHE_DIR": cache, "__GL_SHADER_DISK_CACHE": "0"}
-
-        def call(command: str, *more: str) -> bytes:
-            words = [graphc, command, "model.onnx", "--precision", "f16", *flags, *more]
-            return subprocess.check_output(words, cwd=folder, env=variables)
-
-        record: dict[str, Any] = json.loads(
-            call("bench", "--json", "--profile", "--warm-up", "0.3", "--duration", "0.3")
-        )
-        call("run", "-i", "x=x.npy", "-o", "out.npz")
-    got, want = np.load(folder / "out.npz")["y"], np.load(folder / "y.npy")
-    record["error"] = float(np.linalg.norm(got - want) / np.linalg.norm(want))
-    if not record["error"] <= F16_TOLERANCE:
-        sys.exit(f"{folder.name}: graphc's output is off by {record['error']:.2g}")
-    if "NVIDIA" not in record["device"]:
-        sys.exit(f"graphc ran on {record['device']}, which is not PyTorch's device")
-    return record
-
-
-def print_row(row: dict[str, Any]) -> None:
-    torch_times, records = row["pytorch"], row["graphc"]
-    cells = [NETWORKS[row["network"]].title, row["batch"]]
-    cells += [f"{torch_times[way]:.2f}" for way in ("eager", "best")]
-    cells += [f"{record['median_ms']:.2f}" for record in records]
-    cells += [f"{row['ratio']:.2f}", f"{records[0]['first_result_ms'] / 1000:.1f} s"]
+def print_cells(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_titles(*titles: str) -> None:
+    print()
+    print_cells(*titles)
+    print_cells(*["---"] * len(titles))
+
+
+def print_row(row: Record) -> None:
+    records = row["graphc"]
+    times = [row["pytorch"]["eager"], row["pytorch"]["best"], *(r["median_ms"] for r in records)]
+    cells = [f"{number:.2f}" for number in (*times, row["ratio"])]
+    print_cells(row["title"], row["batch"], *cells, f"{records[0]['first_result_ms'] / 1e3:.1f} s")
+
+
+def measure_graphc(options: argparse.Namespace, folder: Path, is_studied: bool) -> Record:
+    row: Record = dict(graphc=[], without={})
+    for flags in [[], ["--tune"]][: 1 + options.tune]:
+        graphc = Graphc(options.graphc, folder)
+        row["graphc"].append(graphc.measure("model.onnx", *flags))
+    if "NVIDIA" not in row["graphc"][0]["device"]:
+        sys.exit(f"graphc ran on {row['graphc'][0]['device']}, which is not PyTorch's device")
+    if is_studied:
+        row["module"] = graphc.measure_module(*flags)
+        for flag in ("--no-fusion", "--no-nhwc"):
+            row["without"][flag] = Graphc(options.graphc, folder).measure("model.onnx", flag)
+    return row
+
+
+def print_summary(rows: list[Record]) -> None:
+    half = len(rows) // 2
+    one, many = (
+        statistics.geometric_mean(r["ratio"] for r in part) for part in (rows[:half], rows[half:])
+    )
+    print(f"\nOn {rows[0]['graphc'][0]['device']}, the geometric mean of the ratios", end=" ")
+    print(f"is {one:.2f} at batch 1 and {many:.2f} batched.")
+    gains = [r["graphc"][0]["median_ms"] / r["graphc"][-1]["median_ms"] for r in rows]
+    print(f"That of untuned time over tuned is {statistics.geometric_mean(gains):.2f}.")
+
+    studied = [row for row in rows if "module" in row]
+    if studied:
+        print_titles("Batch", "Untuned", "No fusion", "No NHWC", "First result", "From a module")
+    for row in studied:
+        untuned, last = row["graphc"][0], row["graphc"][-1]
+        times = [f"{record['median_ms']:.2f}" for record in (untuned, *row["without"].values())]
+        start = f"{row['module']['first_result_once_open_ms']:.0f} ms"
+        print_cells(row["batch"], *times, f"{last['first_result_ms'] / 1e3:.1f} s", start)
+    for row in rows:
+        if "ncnn" in row:
+            ours, theirs = row["module"]["median_ms"], row["ncnn"]["median_ms"]
+            print(f"\nWith host copies, ncnn on {row['ncnn']['device']} takes {theirs:.2f} ms")
+            print(f"and graphc {ours:.2f} ms, which is {theirs / ours:.1f} times as fast.")
 
 
 def main() -> None:
@@ -59,16 +84,16 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=NETWORKS, default=list(NETWORKS))
     parser.add_argument("--graphc", type=Path, default=Path("build/bin/graphc"))
     parser.add_argument("--tune", action="store_true", help="also time graphc with --tune")
+    parser.add_argument("--ncnn", action="store_true", help="also time ncnn; needs ncnn and pnnx")
     parser.add_argument("--json", type=Path, help="write every record, with its profile, here")
+    parser.add_argument("--chart", type=Path, help="draw the ratios here; needs matplotlib")
     options = parser.parse_args()
-    graphc = str(options.graphc.resolve())
-    ways: list[list[str]] = [[], ["--tune"]] if options.tune else [[]]
 
     cases = [(name, 1) for name in options.only]
     cases += [(name, NETWORKS[name].batch) for name in options.only]
     spawn = multiprocessing.get_context("spawn")
     workers = {case: ProcessPoolExecutor(1, spawn) for case in cases}
-    rows: list[dict[str, Any]] = []
+    rows: list[Record] = []
     with tempfile.TemporaryDirectory() as scratch:
         folders = {case: Path(scratch, "{}-{}".format(*case)) for case in cases}
         for folder in folders.values():
@@ -76,27 +101,28 @@ def main() -> None:
         for job in [workers[c].submit(pytorch_side.prepare, *c, folders[c]) for c in cases]:
             job.result()
 
-        titles = ["Model", "Batch", "PyTorch eager", "PyTorch best", "graphc"]
-        titles += ["Tuned"] * options.tune + ["Over best", "First result"]
-        print("|", " | ".join(titles), "|\n|" + " --- |" * len(titles))
-        # The workers' CUDA contexts stay open, which holds the clocks up for both sides.
-        for case in cases:
-            baseline = workers[case].submit(pytorch_side.measure).result()
-            records = [time_graphc(graphc, folders[case], *flags) for flags in ways]
-            ratio = records[-1]["median_ms"] / baseline["best"]
-            rows.append(
-                dict(network=case[0], batch=case[1], pytorch=baseline, graphc=records, ratio=ratio)
-            )
-            print_row(rows[-1])
+        ways = ["graphc", "Tuned"][: 1 + options.tune]
+        print_titles(
+            "Model", "Batch", "PyTorch eager", "PyTorch best", *ways, "Over best", "First result"
+        )
+        # The workers' CUDA contexts stay open, which holds the clocks up for all sides.
+        for (name, batch), worker in workers.items():
+            folder = folders[name, batch]
+            row: Record = dict(network=name, title=NETWORKS[name].title, batch=batch)
+            row["pytorch"] = worker.submit(pytorch_side.measure).result()
+            row |= measure_graphc(options, folder, name == STUDIED)
+            row["ratio"] = row["graphc"][-1]["median_ms"] / row["pytorch"]["best"]
+            rows.append(row)
+            print_row(row)
+            if options.ncnn and (name, batch) == (STUDIED, 1):
+                worker.submit(ncnn_side.convert, name, folder).result()
+                row["ncnn"] = worker.submit(ncnn_side.measure, folder).result()
             if options.json:
                 options.json.write_text(json.dumps(rows))
 
-    half = len(rows) // 2
-    one, many = (
-        statistics.geometric_mean(r["ratio"] for r in part) for part in (rows[:half], rows[half:])
-    )
-    print(f"\nOn {rows[0]['graphc'][0]['device']}, the geometric mean of the ratios", end=" ")
-    print(f"is {one:.2f} at batch 1 and {many:.2f} batched.")
+    print_summary(rows)
+    if options.chart:
+        chart.draw(rows, options.chart)
 
 
 if __name__ == "__main__":
