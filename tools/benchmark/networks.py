@@ -8,34 +8,7 @@ import torch
 import torchvision
 import transformers
 from torch import Tensor, nn
-
-
-def double_convolution(inputs: int, outputs: int) -> nn.Module:
-    layers: list[nn.Module] = []
-    for width in (inputs, outputs):
-        convolution = nn.Conv2d(width, outputs, kernel_size=3, padding=1, bias=False)
-        layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
-    return nn.Sequential(*layers)
-
-
-class UNetLevel(nn.Module):
-    """One resolution of a U-Net, around all the coarser ones."""
-
-    def __init__(self, inputs: int, width: int, levels_below: int) -> None:
-        super().__init__()
-        self.encode = double_convolution(inputs, width)
-        self.has_below = levels_below > 0
-        if self.has_below:
-            self.below = nn.Sequential(
-                nn.MaxPool2d(2),
-                UNetLevel(width, 2 * width, levels_below - 1),
-                nn.ConvTranspose2d(2 * width, width, kernel_size=2, stride=2),
-            )
-            self.decode = double_convolution(2 * width, width)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.encode(x)
-        return self.decode(torch.cat([x, self.below(x)], dim=1)) if self.has_below else x
+from unet import make_unet
 
 
 class Transformer(nn.Module):
@@ -97,12 +70,7 @@ NETWORKS = {
     "resnet50": Network("ResNet-50", torchvision.models.resnet50, IMAGE, 32),
     "mobilenet": Network("MobileNetV3-Large", torchvision.models.mobilenet_v3_large, IMAGE, 32),
     "convnext": Network("ConvNeXt-Tiny", torchvision.models.convnext_tiny, IMAGE, 32),
-    "unet": Network(
-        "U-Net 256²",
-        lambda: nn.Sequential(UNetLevel(3, 32, 4), nn.Conv2d(32, 2, 1)),
-        (3, 256, 256),
-        8,
-    ),
+    "unet": Network("U-Net 256²", lambda: make_unet(32), (3, 256, 256), 8),
     "vit": Network("ViT-B/16", lambda: timm.create_model("vit_base_patch16_224"), IMAGE, 32),
     "bert": Network("BERT-base, 128 tokens", lambda: Transformer(causal=False), (128,), 32),
     "gpt2": Network("GPT-2, 512 tokens", lambda: Transformer(causal=True), (512,), 8),
