@@ -45,5 +45,4 @@ torch.onnx.export(
     external_data=False,
     verbose=False,
 )
-# Written last, so that it marks a finished export.
 Image.fromarray(skimage.data.chelsea()).save(folder / "cat.png")

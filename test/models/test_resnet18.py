@@ -16,12 +16,11 @@ EGYPTIAN_CAT = 285
 
 
 @pytest.fixture(scope="module")
-def folder(pretrained):
-    with pytest.importorskip("filelock").FileLock(pretrained / "resnet18.lock"):
-        if not (pretrained / "cat.png").exists():
-            script = Path(__file__).with_name("export_resnet18.py")
-            subprocess.run([sys.executable, script, pretrained], check=True)
-    return pretrained
+def folder(pretrained, once):
+    script = Path(__file__).with_name("export_resnet18.py")
+    return once(
+        "resnet18", lambda at: subprocess.check_call([sys.executable, script, at]), pretrained
+    )
 
 
 @pytest.fixture(scope="module")
