@@ -106,6 +106,9 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
           (kStepLatency + kBarrierLatency * warps + kSharedLatency * shared +
            kMultiplyLatency * multiply / schedulers + kIssueLatency * issue) +
       kFinishLatency * finish;
+  // With no other workgroup beside it, nothing hides its stores.
+  if (t.direct && resident == 1)
+    alone += results * kWrite;
   auto together = [&](double n) {
     return n == 0
                ? 0
@@ -192,22 +195,21 @@ std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
   for (auto [time, tiling] : ranked) {
     if (tilings.size() >= count)
       break;
-    // The model cannot tell when these pay. On an H200 each gains up to 6%.
+    // The model cannot tell when a second stage pays. On an H200 staging ahead
+    // gains about 5% in deep steps, and otherwise 15% at the most, or loses.
+    bool isDirect = tiling.direct && !tiling.isEmulated();
+    Tiling staged = tiling;
+    staged.stages = 2;
+    staged.ahead = isDirect;
+    staged.unroll = isDirect ? 2 : 1;
     tilings.push_back(tiling);
-    auto offer = [&](bool ahead, int64_t unroll) {
-      tiling.stages = 2;
-      tiling.ahead = ahead;
-      tiling.unroll = unroll;
-      if (tiling.fits(target) && double(tiling.stepDepth()) < problem.depth)
-        tilings.push_back(tiling);
-    };
-    if (!tiling.direct || tiling.isEmulated()) {
-      offer(false, 1);
+    if (!staged.fits(target) || double(tiling.stepDepth()) >= problem.depth)
       continue;
-    }
-    offer(tiling.unitsK == 1, 2);
-    if (tilings.size() < count / 4)
-      offer(true, 1);
+    bool isBetter = isDirect && (tiling.slices() >= 6 || tiling.slices() <= 2);
+    tilings.insert(tilings.end() - isBetter, staged);
+    staged.unroll = 1;
+    if (isDirect && tilings.size() < count / 4)
+      tilings.push_back(staged);
   }
   return tilings;
 }

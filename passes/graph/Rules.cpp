@@ -1,5 +1,7 @@
 #include "passes/graph/Rules.h"
 
+#include "passes/graph/Constants.h"
+
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
@@ -13,6 +15,10 @@ struct RulesPattern : RewritePattern {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
+    // A value that is to be stored must not merge with its neighbours.
+    if (llvm::any_of(op->getResults(), isMarkedStored) ||
+        (op->getNumOperands() == 1 && isMarkedStored(op->getOperand(0))))
+      return failure();
     GraphBuilder builder(rewriter, op->getLoc());
     Value replacement = rules.rewrite(op, builder);
     if (!replacement)

@@ -17,7 +17,9 @@ def test_record(net, device):
     assert record["dispatches"] >= record["kernels"] > 0
     assert record["inputs"] == {"image": "f32[1, 3, 64, 64]"}
     del record["settings"]["target"]
-    assert record["settings"] == dict(precision="f16", fusion=True, tuned=False, validation=True)
+    assert record["settings"] == dict(
+        precision="f16", fusion=True, nhwc=True, copies=False, tuned=False, validation=True
+    )
     assert record["device"] in [gpu["name"] for gpu in record["system"]["gpus"]]
     assert record["system"]["cpus"][0]["threads"] > 0
     assert record["system"]["os"].startswith("Linux")

@@ -1,8 +1,7 @@
 #!/usr/bin/env python3
 """Times single operations, tuned, and prints a Markdown table. Needs torch, which checks them.
 
-A time is that of all the operation's dispatches, on the device's clock. Weights are inputs, so
-the time to pack them counts.
+A time is that of all the operation's dispatches, on the device's clock.
 """
 
 import argparse
@@ -29,11 +28,13 @@ class Case:
     precision: str = "f16"
     # Without it, the rate is that of the bytes that are read and written.
     flops: float = 0
+    # Whether %x1 is a constant, which is packed when it is compiled and not in each run.
+    has_weights: bool = False
 
 
-def matmul(side: int, precision: str) -> Case:
+def matmul(side: int, precision: str, has_weights: bool) -> Case:
     body = "%w = graph.transpose %x1 [1, 0] : {1}\n%y = graph.matmul %x0, %w : {0}, {1}"
-    return Case(body, [(side, side)] * 2, functional.linear, precision, 2 * side**3)
+    return Case(body, [(side, side)] * 2, functional.linear, precision, 2 * side**3, has_weights)
 
 
 def window(op: str, stride: int, more: str = "") -> str:
@@ -46,7 +47,9 @@ def convolution(batch: int, side: int, channels: int) -> Case:
         return functional.conv2d(x.movedim(3, 1), w.movedim(3, 1), padding=1).movedim(1, 3)
 
     shapes: list[Shape] = [(batch, side, side, channels), (channels, 3, 3, channels)]
-    return Case(window("conv", 1), shapes, reference, flops=18 * batch * (side * channels) ** 2)
+    return Case(
+        window("conv", 1), shapes, reference, "f16", 18 * batch * (side * channels) ** 2, True
+    )
 
 
 def transposed(batch: int, side: int, channels: int, algorithm: str) -> Case:
@@ -56,7 +59,7 @@ def transposed(batch: int, side: int, channels: int, algorithm: str) -> Case:
 
     shapes: list[Shape] = [(batch, side, side, channels), (channels // 2, 4, 4, channels)]
     body = window("conv_transpose", 2, f', algorithm = "{algorithm}"')
-    return Case(body, shapes, reference, flops=16 * batch * (side * channels) ** 2)
+    return Case(body, shapes, reference, "f16", 16 * batch * (side * channels) ** 2, True)
 
 
 def attention(*shape: int) -> Case:
@@ -71,7 +74,11 @@ def streaming(op: str, reference: Callable[..., torch.Tensor], side: int) -> Cas
 
 def make_cases(shrink: int) -> dict[str, Case]:
     batch, side = 32 // shrink, 8192 // shrink
-    cases = {f"matmul {side // 2}³ in {p}": matmul(side // 2, p) for p in ("f16", "f32")}
+    cases = {
+        f"matmul {side // 2}³ in f16, by weights": matmul(side // 2, "f16", True),
+        f"matmul {side // 2}³ in f16, of two inputs": matmul(side // 2, "f16", False),
+        f"matmul {side // 2}³ in f32, of two inputs": matmul(side // 2, "f32", False),
+    }
     for pixels, channels in [(56, 64), (28, 128), (14, 256)]:
         name = f"conv 3x3, {batch} x {pixels}² x {channels}"
         cases[name] = convolution(batch, pixels, channels)
@@ -103,8 +110,13 @@ def write_case(case: Case, folder: Path) -> int:
     *types, result = (
         f"tensor<{'x'.join(map(str, x.shape))}x{case.precision}>" for x in tensors.values()
     )
-    arguments = ", ".join(f"%x{number}: {text}" for number, text in enumerate(types))
-    lines = [f"func.func @main({arguments}) -> {result} {{", case.body.format(*types)]
+    arguments = [f"%x{number}: {text}" for number, text in enumerate(types)]
+    lines = [case.body.format(*types)]
+    if case.has_weights:
+        digits = inputs[1].cpu().numpy().tobytes().hex()
+        lines.insert(0, f'%x1 = graph.constant dense<"0x{digits}"> : {types[1]}')
+        del arguments[1]
+    lines.insert(0, f"func.func @main({', '.join(arguments)}) -> {result} {{")
     (folder / "case.mlir").write_text("\n".join([*lines, f"return %y : {result}", "}"]))
     return sum(tensor.nbytes for tensor in tensors.values())
 
