@@ -59,7 +59,7 @@ TEST_F(Splats, BackwardPassesTheCheck) {
 TEST_F(Splats, GrowingCompilesRarelyAndSteadyStepsNever) {
   Fitter fitter(gc::sin(counting({5, 7, 3}) / 9) / 2 + 0.5, 1000);
   auto step = [&] {
-    fitter.step(0.1);
+    fitter.step(0.001);
     gc::read(fitter.loss);
   };
   uint64_t compiles = 0;
@@ -69,6 +69,8 @@ TEST_F(Splats, GrowingCompilesRarelyAndSteadyStepsNever) {
   }
   EXPECT_EQ(fitter.count(), 16000);
   EXPECT_LE(compiles, 6u);
+  // New splats must not overshoot, however many crowd onto a pixel.
+  EXPECT_LT(gc::read(fitter.loss).item<float>(), 0.05);
 
   step();
   uint64_t reserved = device.memoryUsage().reserved;

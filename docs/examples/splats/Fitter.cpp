@@ -81,14 +81,18 @@ gc::NamedTensors Fitter::place(const gc::Array &missing, std::int64_t added,
   double spacing = std::sqrt(double(pixels) / double(total));
   double width = spacing * (evenly ? 0.9 : 0.4);
   double share = std::clamp((width - kNarrowest) / kWidest, 0.002, 0.9);
+  // Where more land than that, they share what is missing.
+  double area = 6.28 * std::pow(kNarrowest + share * kWidest, 2);
+  std::vector<double> chances = pick.probabilities();
   std::vector<float> centers, angles, colors;
   for (std::int64_t i = 0; i < added; ++i) {
     std::int64_t pixel = pick(random), row = pixel / columns;
     centers.push_back(float(pixel % columns) + unit(random));
     centers.push_back(float(row) + unit(random));
     angles.push_back(3.14159f * unit(random));
+    double depth = std::max(5.0, double(added) * chances[pixel] * area);
     for (int channel = 0; channel < 3; ++channel)
-      colors.push_back(rgb[3 * pixel + channel] / 5);
+      colors.push_back(float(rgb[3 * pixel + channel] / depth));
   }
   std::vector<float> sizes(2 * added, float(std::log(share / (1 - share))));
   gc::Device device = photo.device();
