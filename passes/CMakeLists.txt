@@ -2,6 +2,7 @@ graphc_add_subfolders()
 
 graphc_library(GraphcPipeline MLIR LINKS
   GraphcGraphDialect GraphcGraphPasses GraphcAutodiffPasses
+  GraphcControlPasses
 
   GraphcFusionPasses GraphcCodegenPasses GraphcKernelDialect GraphcKernelPasses
 

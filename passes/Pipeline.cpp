@@ -5,6 +5,7 @@
 #include "dialects/schedule/ScheduleOps.h"
 #include "passes/autodiff/Passes.h"
 #include "passes/codegen/Passes.h"
+#include "passes/control/Passes.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Passes.h"
 #include "passes/kernel/Passes.h"
@@ -21,6 +22,7 @@
 namespace graphc {
 
 void buildPreparation(mlir::OpPassManager &pm, const PipelineOptions &options) {
+  pm.addPass(createOutlineStagesPass());
   buildGraphPreparation(pm, {options.f16, options.channelsLast});
 }
 
@@ -34,6 +36,7 @@ void buildPacking(mlir::OpPassManager &pm) {
 
 void buildFusion(mlir::OpPassManager &pm, const PipelineOptions &options) {
   buildFusionPipeline(pm, options.fuse);
+  pm.addPass(createInlineStagesPass());
 }
 
 void buildPhase(mlir::OpPassManager &pm, Phase phase,
@@ -69,6 +72,8 @@ void registerPasses() {
   mlir::registerCSEPass();
   mlir::registerCanonicalizerPass();
   registerAutodiffPasses();
+  mlir::registerPass(createOutlineStagesPass);
+  mlir::registerPass(createInlineStagesPass);
   registerGraphPasses();
   registerSchedulePasses();
   registerKernelPasses();

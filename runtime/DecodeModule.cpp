@@ -55,7 +55,7 @@ auto readAll(const Stored *items, Convert convert) {
 }
 
 Expression readExpression(const schema::Expression *stored) {
-  return {readAll(stored->steps(), [](const schema::Step *step) {
+  return {readAll(stored->steps(), [](const schema::Operation *step) {
     return Expression::Step{static_cast<Expression::Op>(step->op()),
                             step->operand()};
   })};
@@ -104,7 +104,17 @@ Result<Dispatch> readDispatch(const schema::Dispatch *stored) {
                   readAll(stored->nodes(), readNode),
                   readExpression(stored->flops()),
                   readExpression(stored->bytes()),
-                  stored->layout_conversion()};
+                  stored->layout_conversion(),
+                  stored->table_count()};
+}
+
+Step readStep(const schema::Step *stored) {
+  return {static_cast<Step::Kind>(stored->kind()),
+          stored->index(),
+          stored->count(),
+          {stored->symbols()->begin(), stored->symbols()->end()},
+          readAll(stored->values(), readExpression),
+          readNode(stored->node())};
 }
 
 Result<Target> readRequirements(const schema::Plan *stored) {
@@ -134,7 +144,9 @@ Result<Plan> readPlan(const schema::Plan *stored) {
             readAll(stored->kernels(), readKernel),
             {},
             stored->arena_bytes(),
-            stored->peak_live_bytes()};
+            stored->peak_live_bytes(),
+            readAll(stored->steps(), readStep),
+            readAll(stored->checks(), readGuard)};
   for (const schema::Dispatch *item : *stored->dispatches()) {
     GRAPHC_TRY_VALUE(dispatch, readDispatch(item));
     plan.dispatches.push_back(std::move(dispatch));

@@ -23,7 +23,7 @@ private:
   }
 
   Offset<schema::Expression> add(const Expression &expression) {
-    std::vector<schema::Step> steps;
+    std::vector<schema::Operation> steps;
     steps.reserve(expression.steps.size());
     for (auto [op, operand] : expression.steps)
       steps.emplace_back(operand, static_cast<uint8_t>(op));
@@ -50,7 +50,7 @@ private:
 
   Offset<schema::Parameter> add(const Parameter &parameter) {
     Offset<schema::Expression> extent;
-    if (parameter.kind == Parameter::Kind::Extent)
+    if (parameter.extent != Expression())
       extent = add(parameter.extent);
     return schema::CreateParameter(
         builder, static_cast<uint8_t>(parameter.kind), parameter.index, extent);
@@ -63,6 +63,7 @@ private:
 
   Offset<schema::Port> add(const Port &port);
   Offset<schema::Dispatch> add(const Dispatch &dispatch);
+  Offset<schema::Step> add(const Step &step);
   Offset<schema::Plan> add(const Plan &plan);
 
   flatbuffers::FlatBufferBuilder builder;
@@ -92,7 +93,15 @@ Offset<schema::Dispatch> Encoder::add(const Dispatch &dispatch) {
   auto bytes = add(dispatch.bytes);
   return schema::CreateDispatch(builder, dispatch.kernel, grid, pushed, tabled,
                                 dispatch.barrierBefore, nodes, flops, bytes,
-                                dispatch.layoutConversion);
+                                dispatch.layoutConversion, dispatch.tableCount);
+}
+
+Offset<schema::Step> Encoder::add(const Step &step) {
+  auto symbols = builder.CreateVector(step.symbols);
+  auto values = addAll(step.values);
+  return schema::CreateStep(builder, static_cast<uint8_t>(step.kind),
+                            step.index, step.count, symbols, values,
+                            add(step.node));
 }
 
 Offset<schema::Plan> Encoder::add(const Plan &plan) {
@@ -106,8 +115,11 @@ Offset<schema::Plan> Encoder::add(const Plan &plan) {
   auto guards = addAll(plan.guards);
   auto kernels = addAll(plan.kernels);
   auto dispatches = addAll(plan.dispatches);
+  auto steps = addAll(plan.steps);
+  auto checks = addAll(plan.checks);
   return schema::CreatePlan(builder, name, requirements, guards, kernels,
-                            dispatches, plan.arenaBytes, plan.peakLiveBytes);
+                            dispatches, plan.arenaBytes, plan.peakLiveBytes,
+                            steps, checks);
 }
 
 Bytes Encoder::describe(const ModuleContents &module,

@@ -63,7 +63,7 @@ struct Parameter {
     Input,  ///< Input number `index`; never pushed.
     Output, ///< Output number `index`; never pushed.
     Weight, ///< Weight number `index`.
-    Arena,  ///< The arena at byte `index`.
+    Arena,  ///< The arena at byte `index + extent`.
     Extent, ///< The low 4 bytes of `extent`.
   };
   Kind kind = Kind::Table;
@@ -91,6 +91,37 @@ struct Dispatch {
   /// Useful arithmetic, and the size of the tensors read and written.
   Expression flops, bytes;
   bool layoutConversion = false;
+  /// How many different tables it may need between two waits.
+  uint32_t tableCount = 1;
+};
+
+/// The most dispatches, and the most steps, between two waits.
+inline constexpr uint32_t kMaxLaunches = 1 << 22;
+/// The most symbols that one wait reads.
+inline constexpr size_t kMaxReadSymbols = 256;
+
+/// What the host does to follow a program's control flow.
+struct Step {
+  /// The values are stored in modules.
+  enum class Kind : uint8_t {
+    /// Starts `count` dispatches from number `index`, after all earlier ones.
+    Run,
+    /// Gives each of `symbols` one of `values`, all at once.
+    Assign,
+    /// Waits for the device, and reads `symbols` from the 64-bit integers at
+    /// byte `index` of the arena.
+    Read,
+    /// Refuses the run unless the plan's check number `index` holds.
+    Check,
+    /// Goes on at step `index`, unless the only one of `values` is positive.
+    Jump,
+  };
+  Kind kind = Kind::Run;
+  uint64_t index = 0;
+  uint32_t count = 0;
+  std::vector<uint32_t> symbols;
+  std::vector<Expression> values;
+  Node node;
 };
 
 /// The program as compiled for one target.
@@ -103,10 +134,15 @@ struct Plan {
   uint64_t arenaBytes = 0;
   /// The most bytes of intermediate tensors that are live at once.
   uint64_t peakLiveBytes = 0;
+  /// Without steps, each dispatch runs once. With them, only the last step may
+  /// write outputs, so that their shapes are known by then.
+  std::vector<Step> steps;
+  /// The guards that steps check.
+  std::vector<Guard> checks;
 };
 
 struct ModuleContents {
-  /// Each is by itself an extent of some input.
+  /// Each is by itself an extent of some input, or is set by steps.
   std::vector<Symbol> symbols;
   std::vector<Port> inputs, outputs;
   std::vector<Plan> plans;

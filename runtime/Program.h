@@ -28,8 +28,8 @@ struct DispatchTime {
 };
 
 /// One thread at a time may use a program. Tensors are in the module's order.
-/// Each run is one submit and one wait, and replays a recording when it has
-/// seen the same extents before.
+/// Each run is one submit and one wait, and one more for each `Read` step that
+/// it takes. It replays a recording when it has seen the same extents before.
 class Program {
 public:
   /// Chooses a plan, creates its pipelines and uploads its weights.
@@ -48,15 +48,16 @@ public:
   /// memory, and last until its next run.
   Result<std::vector<TensorView>> run(std::span<const TensorView> inputs);
 
-  /// Outputs of the types that `inputs` lead to.
+  /// Outputs of the types that `inputs` lead to. A program that waits runs as
+  /// far as its last wait to find them.
   Result<std::vector<DeviceTensor>>
   allocateOutputs(std::span<const DeviceTensor> inputs) const;
   /// Runs on tensors that stay on the device.
   Status run(std::span<const DeviceTensor> inputs,
              std::span<const DeviceTensor> outputs);
   /// Runs the dispatches one at a time and gives the device's own timing for
-  /// each of `plan().dispatches`. An `order` names the dispatches to run
-  /// instead, and may repeat them.
+  /// each of `plan().dispatches`, summed over a loop's steps. An `order` names
+  /// the dispatches to run instead, and may repeat them.
   Result<std::vector<DispatchTime>>
   profile(std::span<const DeviceTensor> inputs,
           std::span<const DeviceTensor> outputs,

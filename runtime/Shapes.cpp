@@ -1,5 +1,7 @@
 #include "runtime/Shapes.h"
 
+#include "runtime/Steps.h"
+
 #include <algorithm>
 
 namespace graphc::runtime {
@@ -12,6 +14,39 @@ std::string joined(const Range &items, Print print) {
   for (const auto &item : items)
     text += concat(std::exchange(separator, ", "), print(item));
   return text;
+}
+
+bool mentions(const Expression &expression, size_t symbol) {
+  Expression::Step wanted{Expression::Op::Symbol, static_cast<int64_t>(symbol)};
+  return std::ranges::count(expression.steps, wanted) > 0;
+}
+
+/// Such as ` (with batch = 3, side = 17)`. Of the symbols that steps set, it
+/// has those in `guard`.
+std::string context(const ModuleContents &module, const SymbolBindings &values,
+                    const Guard &guard = {}) {
+  std::vector<size_t> shown;
+  for (size_t i = 0; i < values.size(); ++i)
+    if (isInputExtent(module, i) || mentions(guard.lhs, i) ||
+        mentions(guard.rhs, i))
+      shown.push_back(i);
+  std::string text = joined(shown, [&](size_t i) {
+    return concat(module.symbols[i].name, " = ", values[i]);
+  });
+  return text.empty() ? text : concat(" (with ", text, ")");
+}
+
+/// The type of an output before any step has run.
+TensorType typeSoFar(const Port &port, const ModuleContents &module,
+                     const SymbolBindings &values) {
+  TensorType type{port.dtype, {}};
+  for (const Expression &extent : port.extents) {
+    bool known = true;
+    for (auto [op, operand] : extent.steps)
+      known &= op != Expression::Op::Symbol || isInputExtent(module, operand);
+    type.shape.push_back(known ? extent.evaluate(values).value_or(-1) : -1);
+  }
+  return type;
 }
 
 class Binder {
@@ -42,16 +77,10 @@ public:
     for (size_t axis = 0; axis < port.extents.size(); ++axis)
       if (port.extents[axis].evaluate(values) != inputs[input].shape[axis])
         return fail(Code::InvalidArgument, mismatch(input).message(),
-                    context());
+                    context(module, values));
     if (!inputs[input].byteCount())
       return fail(Code::InvalidArgument, quote(input), ", which is too large");
     return {};
-  }
-
-  Status check(const Guard &guard) const {
-    if (guard.holds(values))
-      return {};
-    return fail(Code::InvalidArgument, guard.message, context());
   }
 
   SymbolBindings values;
@@ -84,15 +113,6 @@ private:
   Status mismatch(size_t input) const {
     return fail(Code::InvalidArgument, quote(input), ", but the module takes ",
                 describe(module.inputs[input], module));
-  }
-
-  /// Such as ` (with batch = 3, side = 17)`.
-  std::string context() const {
-    size_t next = 0;
-    std::string text = joined(module.symbols, [&](const Symbol &symbol) {
-      return concat(symbol.name, " = ", values[next++]);
-    });
-    return text.empty() ? text : concat(" (with ", text, ")");
   }
 
   const ModuleContents &module;
@@ -136,6 +156,31 @@ Result<TensorType> typeOf(const Port &port, const SymbolBindings &symbols) {
   return type;
 }
 
+Result<std::vector<TensorType>> outputTypes(const ModuleContents &module,
+                                            const SymbolBindings &symbols) {
+  std::vector<TensorType> types;
+  types.reserve(module.outputs.size());
+  for (const Port &output : module.outputs) {
+    GRAPHC_TRY_VALUE(type, typeOf(output, symbols));
+    types.push_back(std::move(type));
+  }
+  return types;
+}
+
+bool isInputExtent(const ModuleContents &module, size_t symbol) {
+  return std::ranges::any_of(module.inputs, [&](const Port &input) {
+    return std::ranges::count(input.extents, symbol, &Expression::asSymbol) > 0;
+  });
+}
+
+Status checkGuard(const ModuleContents &module, const Guard &guard,
+                  const SymbolBindings &symbols) {
+  if (guard.holds(symbols))
+    return {};
+  return fail(Code::InvalidArgument, guard.message,
+              context(module, symbols, guard));
+}
+
 SymbolBindings upperBounds(const ModuleContents &module) {
   SymbolBindings values;
   for (const Symbol &symbol : module.symbols)
@@ -160,13 +205,23 @@ Result<CallShapes> bindShapes(const ModuleContents &module, const Plan &plan,
   for (size_t i = 0; i < inputs.size(); ++i)
     GRAPHC_TRY(binder.checkComputedExtents(i));
   for (const Guard &guard : plan.guards)
-    GRAPHC_TRY(binder.check(guard));
+    GRAPHC_TRY(checkGuard(module, guard, binder.values));
 
   CallShapes shapes{std::move(binder.values), {inputs.begin(), inputs.end()}};
-  for (const Port &output : module.outputs) {
-    GRAPHC_TRY_VALUE(type, typeOf(output, shapes.symbols));
-    shapes.outputs.push_back(std::move(type));
+  if (firstWait(plan)) {
+    for (const Port &output : module.outputs)
+      shapes.outputs.push_back(typeSoFar(output, module, shapes.symbols));
+    return shapes;
   }
+  Cursor end;
+  if (!plan.steps.empty()) {
+    end.symbols = shapes.symbols;
+    GRAPHC_TRY(advance(module, plan, end).status());
+  }
+  GRAPHC_TRY_VALUE(
+      outputs,
+      outputTypes(module, plan.steps.empty() ? shapes.symbols : end.symbols));
+  shapes.outputs = std::move(outputs);
   return shapes;
 }
 

@@ -23,7 +23,8 @@ struct TensorView {
   const void *data = nullptr;
 };
 
-/// What the types of a call's inputs determine.
+/// What the types of a call's inputs determine. If the program waits for the
+/// device, the outputs' extents that steps decide are -1.
 struct CallShapes {
   SymbolBindings symbols;
   std::vector<TensorType> inputs, outputs;
@@ -34,6 +35,12 @@ struct CallShapes {
 Result<CallShapes> bindShapes(const ModuleContents &module, const Plan &plan,
                               std::span<const TensorType> inputs);
 
+/// Whether the symbol is an extent of an input, and so not set by steps.
+bool isInputExtent(const ModuleContents &module, size_t symbol);
+
+Status checkGuard(const ModuleContents &module, const Guard &guard,
+                  const SymbolBindings &symbols);
+
 /// Refuses `given` tensors for the module's `ports`, its "inputs" or "outputs".
 Status checkCount(std::span<const Port> ports, size_t given, const char *kind);
 
@@ -43,6 +50,9 @@ Status checkOutputs(const ModuleContents &module, const CallShapes &shapes,
 
 /// The type that `port` has for these values of the symbols.
 Result<TensorType> typeOf(const Port &port, const SymbolBindings &symbols);
+
+Result<std::vector<TensorType>> outputTypes(const ModuleContents &module,
+                                            const SymbolBindings &symbols);
 
 /// Every symbol at the upper end of its range.
 SymbolBindings upperBounds(const ModuleContents &module);

@@ -8,6 +8,7 @@
 
 #include "runtime/Device.h"
 #include "runtime/Module.h"
+#include "runtime/Shapes.h"
 
 namespace graphc::runtime {
 
@@ -82,9 +83,15 @@ public:
   Result<BlockRef> upload(Bytes bytes);
 
   /// Adds a run to the open batch. The caller has checked the symbols and the
-  /// tensors' sizes. An input that no kernel reads may be empty.
+  /// tensors' sizes. An input that no kernel reads may be empty. The module
+  /// must not wait.
   Status run(vulkan::LoadedModule &module, const SymbolBindings &symbols,
              std::span<const Operand> inputs, std::span<const Operand> outputs);
+  /// The same for a module that waits for the device, and so submits the open
+  /// batch. It allocates the outputs, and completes their types in `shapes`.
+  Result<std::vector<BlockRef>> runWaiting(vulkan::LoadedModule &module,
+                                           CallShapes &shapes,
+                                           std::span<const Operand> inputs);
   /// Forgets the runs of the open batch.
   void abandon();
   /// One submit, or none if there is nothing to do. Readbacks that lie close

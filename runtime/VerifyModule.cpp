@@ -1,4 +1,5 @@
 #include "runtime/ModuleFormat.h"
+#include "runtime/Shapes.h"
 
 #include <algorithm>
 #include <bit>
@@ -48,11 +49,53 @@ private:
     const Symbol &symbol = module.symbols[index];
     require(symbol.lo >= 0 && symbol.lo <= symbol.hi,
             "a symbol's range is empty or negative");
-    auto binds = [&](const Port &input) {
-      return std::ranges::count(input.extents, Expression::symbol(index)) > 0;
+    auto sets = [&](const Plan &plan) {
+      return std::ranges::any_of(plan.steps, [&](const Step &step) {
+        return std::ranges::count(step.symbols, index) > 0;
+      });
     };
-    require(std::ranges::any_of(module.inputs, binds),
-            "a symbol is not the extent of any input");
+    require(isInputExtent(module, index) ||
+                std::ranges::all_of(module.plans, sets),
+            "a symbol is not the extent of any input, and no step sets it");
+  }
+
+  bool isInRange(const Step &step, const Plan &plan) const {
+    bool hasLists = !step.symbols.empty() || !step.values.empty();
+    switch (step.kind) {
+    case Step::Kind::Run:
+      return !hasLists && step.index <= plan.dispatches.size() &&
+             step.count <= plan.dispatches.size() - step.index;
+    case Step::Kind::Assign:
+      return step.values.size() == step.symbols.size();
+    case Step::Kind::Read:
+      return !step.symbols.empty() && step.symbols.size() <= kMaxReadSymbols &&
+             step.index <= plan.arenaBytes &&
+             step.symbols.size() * sizeof(int64_t) <=
+                 plan.arenaBytes - step.index;
+    case Step::Kind::Check:
+      return !hasLists && step.index < plan.checks.size();
+    case Step::Kind::Jump:
+      return step.symbols.empty() && step.values.size() == 1 &&
+             step.index <= plan.steps.size();
+    }
+    return false;
+  }
+
+  void check(const Step &step, const Plan &plan) {
+    bool inRange = isInRange(step, plan);
+    require(inRange, "a step is out of range");
+    for (const Expression &value : step.values)
+      check(value);
+    for (uint32_t symbol : step.symbols)
+      require(symbol < module.symbols.size() && !isInputExtent(module, symbol),
+              "a step sets a symbol that it may not");
+    if (!inRange || step.kind != Step::Kind::Run || &step == &plan.steps.back())
+      return;
+    for (const Dispatch &dispatch :
+         std::span(plan.dispatches).subspan(step.index, step.count))
+      require(std::ranges::count(dispatch.tabled, Parameter::Kind::Output,
+                                 &Parameter::kind) == 0,
+              "an output is written before the last step");
   }
 
   void check(const Kernel &kernel, const Target &required) {
@@ -83,7 +126,8 @@ private:
       return parameter.index < module.weights.size();
     case Parameter::Kind::Arena:
       return parameter.index <= plan.arenaBytes &&
-             parameter.index % kChunkBytes == 0;
+             parameter.index % kChunkBytes == 0 &&
+             parameter.extent.isWellFormed(module.symbols.size());
     case Parameter::Kind::Extent:
       return parameter.extent.isWellFormed(module.symbols.size());
     }
@@ -105,10 +149,14 @@ private:
 
   void check(const Plan &plan) {
     require(plan.arenaBytes <= kMaxTensorBytes, "an arena is too large");
-    for (const Guard &guard : plan.guards) {
-      check(guard.lhs);
-      check(guard.rhs);
+    for (const auto *guards : {&plan.guards, &plan.checks}) {
+      for (const Guard &guard : *guards) {
+        check(guard.lhs);
+        check(guard.rhs);
+      }
     }
+    for (const Step &step : plan.steps)
+      check(step, plan);
     for (const Kernel &kernel : plan.kernels)
       check(kernel, plan.required);
     for (const Dispatch &dispatch : plan.dispatches) {
@@ -120,6 +168,8 @@ private:
       check(dispatch.tabled, plan, false);
       check(dispatch.flops);
       check(dispatch.bytes);
+      require(dispatch.tableCount > 0 && dispatch.tableCount <= kMaxLaunches,
+              "a dispatch has no table, or too many");
     }
   }
 

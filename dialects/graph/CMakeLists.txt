@@ -11,3 +11,5 @@ graphc_tablegen(GraphcGraphDialect GraphOps.td
   GraphOps.h.inc=-gen-op-decls GraphOps.cpp.inc=-gen-op-defs)
 graphc_tablegen(GraphcGraphDialect GradientOps.td
   GradientOps.h.inc=-gen-op-decls GradientOps.cpp.inc=-gen-op-defs)
+graphc_tablegen(GraphcGraphDialect ControlOps.td
+  ControlOps.h.inc=-gen-op-decls ControlOps.cpp.inc=-gen-op-defs)

@@ -1,5 +1,6 @@
 // The dialect's registration, and the text form of its attribute.
 #include "dialects/graph/Blobs.h"
+#include "dialects/graph/ControlOps.h"
 #include "dialects/graph/GradientOps.h"
 #include "dialects/graph/GraphOps.h"
 #include "dialects/graph/ShaderOp.h"
@@ -116,6 +117,10 @@ void GraphDialect::initialize() {
 #include "dialects/graph/GradientOps.cpp.inc"
       >();
   addOperations<ShaderOp>();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/graph/ControlOps.cpp.inc"
+      >();
   addInterfaces<TensorAliases, BlobStore>();
 }
 

@@ -50,11 +50,23 @@ LogicalResult DispatchOp::verify() {
   if (getFlops().size() != 1)
     return emitError("`flops` must be one expression");
   for (Value buffer : getWrites()) {
-    if (!isa_and_present<TemporaryOp, OutputOp>(buffer.getDefiningOp()))
+    if (!isa_and_present<TemporaryOp, PartOp, OutputOp>(buffer.getDefiningOp()))
       return emitError("a dispatch may write only temporaries and outputs");
     if (llvm::count(getOperands(), buffer) > 1)
       return emitError("a dispatch may not use a buffer that it writes twice");
   }
+  return success();
+}
+
+LogicalResult PartOp::verify() {
+  if (getOffset().size() != 1 || !getWhole().getDefiningOp<TemporaryOp>())
+    return emitError("a part lies at one offset in a temporary");
+  return success();
+}
+
+LogicalResult ReadOp::verify() {
+  if (!getValues().getDefiningOp<TemporaryOp>())
+    return emitError("symbols are read from a temporary");
   return success();
 }
 
@@ -67,38 +79,60 @@ LogicalResult ReadbackOp::verify() {
 
 RankedTensorType tensorOf(Value buffer) {
   return llvm::TypeSwitch<Operation *, RankedTensorType>(buffer.getDefiningOp())
-      .Case<InputOp, OutputOp, TemporaryOp>(
+      .Case<InputOp, OutputOp, TemporaryOp, PartOp>(
           [](auto op) { return op.getTensor(); })
       .Case([](WeightOp op) { return op.getConstant().getType(); });
 }
 
-Dim bytesOf(Value buffer) {
-  RankedTensorType tensor = tensorOf(buffer);
+Dim bytesOf(Value buffer) { return bytesOf(tensorOf(buffer)); }
+
+Dim bytesOf(RankedTensorType tensor) {
   return product(graph::shapeOf(tensor)) *
          static_cast<int64_t>(byteSize(graph::dtypeOf(tensor)));
 }
 
 std::optional<int64_t> capacityOf(Value buffer) {
+  return capacityOf(tensorOf(buffer));
+}
+
+std::optional<int64_t> capacityOf(RankedTensorType tensor) {
   // Bounding each extent is tighter for (h - 2) * (w - 2) than bounding the
   // expanded product, and looser for h * (8 - h).
-  RankedTensorType tensor = tensorOf(buffer);
   uint64_t byExtent = byteSize(graph::dtypeOf(tensor));
   for (const Dim &extent : graph::shapeOf(tensor))
     byExtent = llvm::SaturatingMultiply<uint64_t>(
         byExtent, std::max<int64_t>(extent.range().hi, 0));
   uint64_t bytes = std::min<uint64_t>(
-      byExtent, std::max<int64_t>(bytesOf(buffer).range().hi, 0));
+      byExtent, std::max<int64_t>(bytesOf(tensor).range().hi, 0));
   if (bytes > runtime::kMaxTensorBytes)
     return std::nullopt;
   return runtime::roundUp(bytes, runtime::kTensorAlignment);
 }
 
-Footprint::Footprint(Value buffer) : buffer(buffer) {
-  auto temporary = buffer.getDefiningOp<TemporaryOp>();
+Value wholeOf(Value buffer) {
+  auto part = buffer.getDefiningOp<PartOp>();
+  return part ? part.getWhole() : buffer;
+}
+
+SmallVector<std::pair<LabelOp, JumpOp>> loopsOf(ProgramOp program) {
+  SmallVector<std::pair<LabelOp, JumpOp>> loops;
+  llvm::SmallDenseMap<uint64_t, LabelOp> passed;
+  for (Operation &op : program.getBody().front()) {
+    if (auto label = dyn_cast<LabelOp>(op))
+      passed[label.getLabel()] = label;
+    if (auto jump = dyn_cast<JumpOp>(op);
+        jump && passed.contains(jump.getLabel()))
+      loops.emplace_back(passed[jump.getLabel()], jump);
+  }
+  return loops;
+}
+
+Footprint::Footprint(Value buffer) : buffer(buffer), whole(wholeOf(buffer)) {
+  auto temporary = whole.getDefiningOp<TemporaryOp>();
   if (!temporary || !temporary.getOffset())
     return;
   begin = temporary.getOffsetAttr().getInt();
-  if (llvm::AddOverflow(begin, capacityOf(buffer).value_or(kUnbounded), end))
+  if (llvm::AddOverflow(begin, capacityOf(whole).value_or(kUnbounded), end))
     end = kUnbounded;
 }
 

@@ -8,7 +8,8 @@ def Schedule_Dialect : Dialect {
   let summary = "Dispatches, barriers and readbacks on buffers";
   let description = [{
     Commands start in order, but dispatches overlap unless a barrier lies
-    between them. Each temporary and output is written by one dispatch.
+    or a step of the host lies between them. Each buffer is written by one
+    dispatch, and a temporary that has parts is written only through them.
   }];
   let dependentDialects = ["::graphc::graph::GraphDialect"];
   let useDefaultTypePrinterParser = 1;
@@ -79,6 +80,19 @@ def Schedule_TemporaryOp : Schedule_BodyOp<"temporary"> {
   let assemblyFormat = "(`at` $offset^)? attr-dict `:` $tensor";
 }
 
+def Schedule_PartOp : Schedule_BodyOp<"part"> {
+  let summary = "A tensor inside a temporary, at a byte that symbols decide";
+  let description = [{
+    `offset` is one expression. Parts of a temporary that are used with no step
+    of the host between them do not overlap.
+  }];
+  let arguments = (ins Schedule_Buffer:$whole, Graph_DimsAttr:$offset,
+                       TypeAttrOf<Graph_Tensor>:$tensor);
+  let results = (outs Schedule_Buffer:$result);
+  let assemblyFormat = "$whole `at` $offset attr-dict `:` $tensor";
+  let hasVerifier = 1;
+}
+
 def Schedule_DispatchOp
     : Schedule_Op<"dispatch", [HasParent<"ProgramOp">, AttrSizedOperandSegments]> {
   let summary = "Runs a kernel on its grid";
@@ -99,6 +113,37 @@ def Schedule_DispatchOp
 def Schedule_BarrierOp : Schedule_BodyOp<"barrier"> {
   let summary = "Makes later dispatches wait for all earlier ones";
   let assemblyFormat = "attr-dict";
+}
+
+// The steps of the host. After the first, a guard is checked where it stands.
+
+def Schedule_AssignOp : Schedule_BodyOp<"assign"> {
+  let summary = "Gives each of `symbols` one of `values`, all at once";
+  let arguments = (ins Graph_DimsAttr:$symbols, Graph_DimsAttr:$values);
+  let assemblyFormat = "$symbols `=` $values attr-dict";
+}
+
+def Schedule_ReadOp : Schedule_BodyOp<"read"> {
+  let summary = "Waits for the device, and sets symbols to a temporary's i64s";
+  let arguments = (ins Schedule_Buffer:$values, Graph_DimsAttr:$symbols);
+  let assemblyFormat = "$symbols `=` $values attr-dict";
+  let hasVerifier = 1;
+}
+
+def Schedule_LabelOp : Schedule_BodyOp<"label"> {
+  let summary = "Where jumps arrive";
+  let description = [{
+    The label at the top of a loop has `repeats`, the most steps that the loop
+    takes between two waits. The one jump back to it ends the loop.
+  }];
+  let arguments = (ins I64Attr:$label, OptionalAttr<I64Attr>:$repeats);
+  let assemblyFormat = "$label (`repeats` $repeats^)? attr-dict";
+}
+
+def Schedule_JumpOp : Schedule_BodyOp<"jump"> {
+  let summary = "Goes on at a label, unless one expression is positive";
+  let arguments = (ins I64Attr:$label, Graph_DimsAttr:$unless);
+  let assemblyFormat = "$label `unless` $unless attr-dict";
 }
 
 def Schedule_ReadbackOp : Schedule_BodyOp<"readback"> {

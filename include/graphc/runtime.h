@@ -22,7 +22,8 @@ typedef enum graphc_status {
   GRAPHC_INVALID_ARGUMENT,
   /** A missing, cut, damaged, foreign or newer module. */
   GRAPHC_INVALID_MODULE,
-  /** No driver, no such device, or no plan that the device can run. */
+  /** No driver, no such device, no plan that the device can run, or a program
+   * that cannot be recorded. */
   GRAPHC_UNSUPPORTED,
   GRAPHC_OUT_OF_MEMORY,
   GRAPHC_DEVICE_FAILURE
@@ -167,7 +168,8 @@ GRAPHC_API graphc_status graphc_program_create(const graphc_device *device,
 GRAPHC_API void graphc_program_destroy(graphc_program *program);
 
 /** Fills `outputs` with the types that `inputs` lead to. Their shapes last
- * until the next call of this function on `program`. */
+ * until the next call of this function on `program`. In a program that waits
+ * for the device, an extent that only the run can tell is -1. */
 GRAPHC_API graphc_status graphc_program_output_types(
     graphc_program *program, const graphc_tensor_type *inputs,
     size_t input_count, graphc_tensor_type *outputs, size_t output_count);
@@ -177,7 +179,8 @@ typedef struct graphc_host_tensor {
   const void *data;
 } graphc_host_tensor;
 
-/** Uploads, runs and reads back, with one submit and one wait. It fills
+/** Uploads, runs and reads back, with one submit and one wait, and one more of
+ * each whenever a size or a condition is computed on the device. It fills
  * `outputs` with pointers that last until the program's next run. No recording
  * of the program may be pending. */
 GRAPHC_API graphc_status graphc_program_run(graphc_program *program,
@@ -198,7 +201,8 @@ typedef struct graphc_buffer_tensor {
 } graphc_buffer_tensor;
 
 /** Records one run. It never submits, waits, allocates device memory or
- * compiles, and records nothing if it fails.
+ * compiles, and records nothing if it fails. A program that waits for the
+ * device in mid-run, as `graphc inspect` shows, is refused.
  *
  * `frame` is below `frames_in_flight`, and what was last recorded with it must
  * have finished or been discarded. An output overlaps no other tensor. The host

@@ -1,5 +1,6 @@
 #include "lib/compiler/Picture.h"
 
+#include "dialects/graph/ControlOps.h"
 #include "dialects/graph/GraphOps.h"
 #include "dialects/graph/ShaderOp.h"
 #include "dialects/graph/SourceNodes.h"
@@ -79,6 +80,34 @@ public:
       makers[result] = id;
   }
 
+  /// Control flow is one node, between the kernels that feed it and its
+  /// readers.
+  void addBlock(Block &block) {
+    for (Operation &op : block) {
+      if (auto fusion = dyn_cast<graph::FusionOp>(op))
+        addFusion(fusion, kernels++);
+      else if (auto shader = dyn_cast<graph::ShaderOp>(op))
+        addKernel(shader, kernels++, "shader", row(escape(shader.getName())));
+      if (!graph::isControlOp(&op))
+        continue;
+      std::string id = fmt::format("control{}", controls++);
+      addPort(fmt::format("{} {}", op.getName().stripDialect().str(),
+                          graph::describeLocation(op.getLoc())),
+              id);
+      for (Value input : op.getOperands())
+        addEdge(input, id);
+      for (Region &region : op.getRegions()) {
+        for (Value argument : region.getArguments())
+          makers[argument] = id;
+        addBlock(region.front());
+        for (Value value : region.front().getTerminator()->getOperands())
+          addEdge(value, id);
+      }
+      for (Value result : op.getResults())
+        makers[result] = id;
+    }
+  }
+
   /// Draws nothing for a weight.
   void addEdge(Value value, const std::string &to) {
     Value source = value;
@@ -90,6 +119,7 @@ public:
                           escape(pretty(graph::shapeOf(value))));
   }
 
+  size_t kernels = 0, controls = 0;
   DenseMap<Value, std::string> makers;
   std::string text = "digraph fusions {\n"
                      "  node [shape=plain, fontname=Helvetica, fontsize=11];\n"
@@ -106,14 +136,7 @@ std::string drawFusions(const Ir &optimized) {
     picture.addPort(input.name, id);
     picture.makers[body.getArgument(index)] = id;
   }
-  size_t kernels = 0;
-  for (Operation &op : body) {
-    if (auto fusion = dyn_cast<graph::FusionOp>(op))
-      picture.addFusion(fusion, kernels++);
-    else if (auto shader = dyn_cast<graph::ShaderOp>(op))
-      picture.addKernel(shader, kernels++, "shader",
-                        row(escape(shader.getName())));
-  }
+  picture.addBlock(body);
   for (auto [index, name] : llvm::enumerate(optimized.outputNames())) {
     std::string id = fmt::format("output{}", index);
     picture.addPort(name, id);

@@ -1,5 +1,6 @@
 #include "lib/compiler/Probe.h"
 
+#include "dialects/graph/ControlOps.h"
 #include "dialects/graph/GraphBuilder.h"
 #include "dialects/kernel/KernelOps.h"
 #include "lib/compiler/Errors.h"
@@ -46,6 +47,10 @@ std::vector<graph::SourceNode> nodesOf(graph::FusionOp fusion) {
 
 llvm::Expected<ProbedProgram> addProbes(const Ir &program, const Target &target,
                                         const PipelineOptions &options) {
+  if (graph::hasControlFlow(program.main().front()))
+    return makeError("{}: single kernels cannot be watched in a program with "
+                     "control flow or computed sizes",
+                     program.file());
   GRAPHC_EXPECT(fused, program.lower(Phase::Optimized, target, options));
   std::vector<Probe> probes;
   for (auto fusion : fused.main().getOps<graph::FusionOp>())

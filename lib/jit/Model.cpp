@@ -115,8 +115,8 @@ std::vector<Tensor> LoadedModel::call(const std::vector<size_t> &positions,
       deciding.insert(needed.position);
     }
   }
-  return makeCall(name, std::make_shared<ModelCall>(std::move(own), match),
-                  std::move(device), tensors, match->outputs);
+  return ModelCall::apply(std::move(own), std::move(match), std::move(device),
+                          tensors);
 }
 
 } // namespace

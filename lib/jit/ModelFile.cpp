@@ -126,8 +126,22 @@ void ModelFile::checkDims() const {
            symbol);
     extents.dims[symbol] = {lo, hi};
   }
+  for (const auto &[symbol, range] : computedBounds())
+    extents.dims.erase(symbol);
   check(compiler::inFile(
       name, compiler::resolveSymbols(source->inputs(), extents).takeError()));
+}
+
+std::map<std::string, Range> ModelFile::computedBounds() const {
+  std::map<std::string, Range> bounds;
+  for (const auto &[symbol, range] : options.dims)
+    if (llvm::StringRef(symbol).contains('.'))
+      bounds[symbol] = {range.first, range.second};
+  for (const compiler::InputInfo &input : source->inputs())
+    for (const Dim &extent : input.shape.value_or(Dims()))
+      extent.forEachSymbol(
+          [&](const DimAtom &atom) { bounds.erase(atom.name); });
+  return bounds;
 }
 
 void ModelFile::checkInput(size_t position, DType dtype,
@@ -143,7 +157,8 @@ void ModelFile::checkInput(size_t position, DType dtype,
 }
 
 compiler::ImportOptions ModelFile::importOptions(const Feeds &feeds) const {
-  compiler::ImportOptions extents{.values = feeds.values};
+  compiler::ImportOptions extents{.dims = computedBounds(),
+                                  .values = feeds.values};
   for (auto [position, type] : llvm::zip(feeds.positions, feeds.types)) {
     std::vector<Range> &axes = extents.shapes[allInputs[position].name];
     for (int64_t extent : type.shape)

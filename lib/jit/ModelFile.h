@@ -60,6 +60,9 @@ private:
   void readModule();
   void readOnnx();
   void checkDims() const;
+  /// The options' ranges of symbols that a run computes. The importer checks
+  /// their names.
+  std::map<std::string, Range> computedBounds() const;
 
   std::shared_ptr<llvm::MemoryBuffer> bytes;
   std::optional<std::string> folder;

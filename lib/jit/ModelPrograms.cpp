@@ -49,6 +49,9 @@ ProgramRef ModelPrograms::compile(DeviceState &device, const Feeds &feeds,
       for (Range range : axes)
         words.insert(words.end(), {uint64_t(range.lo), uint64_t(range.hi)});
     }
+    for (const auto &[name, range] : extents.dims)
+      words.insert(words.end(), {digestOf(std::as_bytes(std::span(name))).first,
+                                 uint64_t(range.hi)});
     key = digestOf(std::as_bytes(std::span(words)));
   }
   return buildProgram(device,

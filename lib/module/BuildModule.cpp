@@ -5,7 +5,10 @@
 #include "lib/module/ExpressionWriter.h"
 #include "lib/module/KernelSet.h"
 #include "lib/module/Requirements.h"
+#include "lib/module/StepWriter.h"
 #include "lib/module/WeightPool.h"
+
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
@@ -27,6 +30,11 @@ public:
     for (InputOp input : program.getOps<InputOp>())
       for (const Dim &extent : graph::shapeOf(input.getTensor()))
         expressions.declare(extent);
+    for (Operation &op : program.getBody().front())
+      llvm::TypeSwitch<Operation *>(&op).Case<AssignOp, ReadOp>([&](auto step) {
+        for (const Dim &symbol : step.getSymbols())
+          expressions.declare(symbol);
+      });
     plan.required = noRequirements(graph::getTarget(program));
     plan.arenaBytes = program.getArena().value_or(0);
     plan.peakLiveBytes = program.getPeakLive().value_or(0);
@@ -35,7 +43,7 @@ public:
         return failure();
     if (!expressions.problem().empty())
       return emitError(program.getLoc(), expressions.problem());
-    return success();
+    return steps.finish(program.getLoc());
   }
 
   runtime::Plan plan;
@@ -45,10 +53,16 @@ private:
   LogicalResult add(Operation *op) {
     if (auto dispatch = dyn_cast<DispatchOp>(op))
       return addDispatch(dispatch);
+    if (isHostStep(op))
+      return steps.addHostStep(op);
     if (auto temporary = dyn_cast<TemporaryOp>(op)) {
       if (!temporary.getOffset())
         return emitError(op->getLoc(), "the arena has not been planned");
       places[temporary] = {Parameter::Kind::Arena, *temporary.getOffset()};
+    } else if (auto part = dyn_cast<PartOp>(op)) {
+      Parameter place = places.at(part.getWhole());
+      place.extent = expressions.write(part.getOffset().front());
+      places[part] = place;
     } else if (auto input = dyn_cast<InputOp>(op)) {
       addPort(input, input.getName(), Parameter::Kind::Input, inputs);
     } else if (auto output = dyn_cast<OutputOp>(op)) {
@@ -58,10 +72,10 @@ private:
       places[weight] = {Parameter::Kind::Weight,
                         weights.add(constant.getTensor())};
     } else if (auto guard = dyn_cast<graph::GuardOp>(op)) {
-      plan.guards.push_back({guard.getKind() == graph::GuardKind::Eq,
-                             expressions.write(guard.getSides()[0]),
-                             expressions.write(guard.getSides()[1]),
-                             guard.getMessage().str()});
+      steps.addGuard({guard.getKind() == graph::GuardKind::Eq,
+                      expressions.write(guard.getSides()[0]),
+                      expressions.write(guard.getSides()[1]),
+                      guard.getMessage().str()});
     } else if (isa<BarrierOp>(op)) {
       afterBarrier = true;
     } else if (isa<ReadbackOp>(op) && op->getNextNode()) {
@@ -138,6 +152,7 @@ private:
     dispatch.flops = expressions.write(op.getFlops().front());
     dispatch.bytes = expressions.write(bytesTouched(op));
     dispatch.layoutConversion = op.getLayoutConversion();
+    steps.addDispatch();
     return success();
   }
 
@@ -145,6 +160,7 @@ private:
   const KernelSet &kernels;
   ExpressionWriter &expressions;
   WeightPool &weights;
+  StepWriter steps{plan, expressions};
   DenseMap<Value, Parameter> places;
   DenseMap<const KernelSet::Variant *, uint32_t> kernelIndices;
   bool afterBarrier = false;

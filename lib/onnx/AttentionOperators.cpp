@@ -1,4 +1,5 @@
 // Attention, and the other operators of sequence models' blocks.
+#include "lib/onnx/ControlFlow.h"
 #include "lib/onnx/Heads.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Window.h"
@@ -95,6 +96,31 @@ Tensor attention(Node &node) {
   return node.input(0).rank() == 3 ? mergeHeads(y) : y;
 }
 
+Tensor flexAttention(Node &node) {
+  Tensor query = node.inputOfRank(0, 4);
+  auto shared = [&](size_t index) {
+    return shareHeads(node.inputOfRank(index, 4), query.dim(1));
+  };
+  auto modify = [&](const char *graph, const Tensor &x) {
+    if (!node.hasAttr(graph))
+      return x;
+    Tensors outputs = node.inlineGraph(graph, x);
+    if (outputs.size() != 1)
+      refuse("the graph {} must have one output", graph);
+    return withShape(outputs[0], x.shape(), graph);
+  };
+  double scale =
+      node.hasAttr("scale") ? node.floatAttr("scale") : defaultScale(query);
+  Tensor scores =
+      matmul(widen(query), moveAxis(widen(shared(1)), 3, 2)) * scale;
+  scores =
+      modify("score_mod",
+             cast(scores, node.typeAttr("softmax_precision", scores.dtype())));
+  Tensor weights =
+      modify("prob_mod", create<graph::SoftmaxOp>(scores, Ints{3}, false));
+  return cast(matmul(weights, cast(shared(2), weights.dtype())), query.dtype());
+}
+
 Tensor rotaryEmbedding(Node &node) {
   Tensor x = headsOf(node, 0, "num_heads");
   Dim size = x.dim(3);
@@ -143,25 +169,28 @@ Tensor linearAttention(Node &node) {
                      ? widen(withShape(node.input(3), shape, "past_state"))
                      : broadcastTo(scalar(node.builder, 0, key.dtype()), shape);
 
-  std::vector<Tensor> outputs;
-  for (int64_t step = 0, steps = unrolledSteps(query.dim(2)); step < steps;
-       ++step) {
-    auto row = [&](const Tensor &x) {
-      requireEqual(node.builder, x.dim(2), steps,
+  for (const Tensor &x : {key, value, decay, rate})
+    if (x)
+      requireEqual(node.builder, x.dim(2), query.dim(2),
                    "the inputs must have the same length");
-      return slice(x, 2, step, 1);
+  auto body = [&](const Dim &step, ArrayRef<Tensor> carried) {
+    auto row = [&](const Tensor &x) {
+      return unsqueeze(pickStep(x, 2, step), {2});
     };
-    if (decay)
-      state = state * moveAxis(row(decay), 3, 2);
+    Tensor next = decay ? carried[0] * moveAxis(row(decay), 3, 2) : carried[0];
     Tensor written = row(value);
     if (rate)
-      written = (written - matmul(row(key), state)) * row(rate);
-    state = state + moveAxis(row(key), 3, 2) * written;
-    outputs.push_back(matmul(row(query), shareHeads(state, query.dim(1))));
-  }
+      written = (written - matmul(row(key), next)) * row(rate);
+    next = next + moveAxis(row(key), 3, 2) * written;
+    return StepResult{
+        {next,
+         squeeze(matmul(row(query), shareHeads(next, query.dim(1))), {2})}};
+  };
+  Tensors results = repeat(node, query.dim(2), state, body);
+  state = results[0];
   double scale = node.floatAttr("scale", 0);
   node.setOutput(1, cast(state, node.input(node.hasInput(3) ? 3 : 0).dtype()));
-  return cast(mergeHeads(concat(outputs, 2)) *
+  return cast(mergeHeads(moveAxis(results[1], 0, 2)) *
                   (scale ? scale : defaultScale(query)),
               node.input(0).dtype());
 }
@@ -194,7 +223,8 @@ Operators attentionOperators() {
   return {
       {"Attention", attention, "A fully masked row is NaN"},
       {"CausalConvWithState", causalConvWithState},
-      {"LinearAttention", linearAttention, kUnrolledNote},
+      {"ai.onnx.preview.FlexAttention", flexAttention},
+      {"LinearAttention", linearAttention},
       {"RotaryEmbedding", rotaryEmbedding},
   };
 }

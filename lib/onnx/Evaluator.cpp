@@ -1,5 +1,6 @@
 #include "lib/onnx/Evaluator.h"
 
+#include "dialects/graph/ControlOps.h"
 #include "dialects/graph/SourceNodes.h"
 #include "lib/reference/Interpreter.h"
 
@@ -65,6 +66,34 @@ Tensor Evaluator::simplify(const Tensor &tensor) {
   return simple;
 }
 
+void Evaluator::assume(const Tensor &tensor, ArrayRef<Dim> elements) {
+  SymbolicTensor value{
+      Ints(mlir::cast<mlir::ShapedType>(tensor.value().getType()).getShape())};
+  for (const Dim &element : elements)
+    value.elements.push_back({element});
+  known.try_emplace(tensor.value(), KnownValue{std::nullopt, value});
+  hidden.clear();
+}
+
+void Evaluator::rewind(Evaluator earlier) {
+  known = std::move(earlier.known);
+  hidden = std::move(earlier.hidden);
+  specialised = std::move(earlier.specialised);
+}
+
+bool Evaluator::computesOnData(mlir::Operation *op) {
+  auto isSmall = [](mlir::Value value) {
+    return hasAtMost(value, SymbolicTensor::kMaxElements);
+  };
+  if (llvm::none_of(op->getOperands(), [&](mlir::Value operand) {
+        return specialised.contains(operand);
+      }))
+    return false;
+  specialised.insert(op->getResult(0));
+  return !isSmall(op->getResult(0)) ||
+         !llvm::all_of(op->getOperands(), isSmall);
+}
+
 // Without recursion, since a chain of ops may be as long as the model.
 std::optional<KnownValue> Evaluator::evaluate(mlir::Value root,
                                               std::string *obstacle) {
@@ -75,7 +104,13 @@ std::optional<KnownValue> Evaluator::evaluate(mlir::Value root,
     mlir::Value value = path.back();
     mlir::Operation *op = value.getDefiningOp();
     std::optional<KnownValue> result;
-    if (!op) {
+    if (mlir::isa_and_present<graph::IfOp, graph::LoopOp>(op) ||
+        (!op && !mlir::isa_and_present<mlir::func::FuncOp>(
+                    value.getParentBlock()->getParentOp()))) {
+      if (obstacle)
+        *obstacle = text("depends on what {} does at run time",
+                         graph::describeLocation(value.getLoc()));
+    } else if (!op) {
       if (obstacle)
         result = readInput(mlir::cast<mlir::BlockArgument>(value), *obstacle);
     } else if (obstacle ||
@@ -88,7 +123,7 @@ std::optional<KnownValue> Evaluator::evaluate(mlir::Value root,
         path.push_back(*pending);
         continue;
       }
-      if (hasAtMost(value, limit))
+      if (hasAtMost(value, limit) && !computesOnData(op))
         result = evaluateOp(op, obstacle);
       if (!result && obstacle)
         *obstacle = text("depends on {}, which cannot be computed before the "
@@ -158,6 +193,7 @@ std::optional<KnownValue> Evaluator::readInput(mlir::BlockArgument input,
         "{} {}",
         name, toString(graph::dtypeOf(input)), pretty(shape),
         toString(value.dtype()), pretty(given));
+  specialised.insert(input);
   return fromNumbers(value);
 }
 

@@ -38,7 +38,14 @@ public:
   /// integers.
   Tensor simplify(const Tensor &tensor);
 
+  /// Takes `elements` as the value of a list of integers from now on.
+  void assume(const Tensor &tensor, ArrayRef<Dim> elements);
+  /// Forgets what was learnt since `earlier` was copied from this.
+  void rewind(Evaluator earlier);
+
 private:
+  /// Whether `op` would do a model's real work, which belongs on the device.
+  bool computesOnData(mlir::Operation *op);
   std::optional<KnownValue> evaluate(mlir::Value root, std::string *obstacle);
   std::optional<KnownValue> evaluateOp(mlir::Operation *op, bool mayGuard);
   std::optional<KnownValue> readInput(mlir::BlockArgument input,
@@ -50,6 +57,8 @@ private:
   llvm::DenseMap<mlir::Value, KnownValue> known;
   /// Values that `peek` has failed on.
   llvm::DenseSet<mlir::Value> hidden;
+  /// Values that depend on those of inputs.
+  llvm::DenseSet<mlir::Value> specialised;
 };
 
 } // namespace graphc::onnx

@@ -1,4 +1,6 @@
 // Operators that make tensors from attributes and positions.
+#include "lib/onnx/ComputedSizes.h"
+#include "lib/onnx/Importer.h"
 #include "lib/onnx/Operators.h"
 
 #include <cmath>
@@ -38,7 +40,28 @@ Tensor constantOfShape(Node &node) {
   return broadcastTo(asScalar(value), shape);
 }
 
+/// The length, if one of the three numbers is computed on the device.
+Dim computedRangeLength(Node &node, const std::string &obstacle) {
+  auto number = [&](size_t index) {
+    return widen(asScalar(node.input(index)));
+  };
+  Tensor distance = number(1) - number(0), delta = number(2), length;
+  if (isFloat(delta.dtype()))
+    length = unary(UnaryKind::Ceil, distance / delta);
+  else if (node.peekDims(delta) == Dims{1})
+    length = distance;
+  else
+    length = (distance + delta - unary(UnaryKind::Sign, delta)) / delta;
+  return computedSizes(node, cast(length, DType::I64), "size", {.clamps = true},
+                       "the length decides a shape, but " + obstacle)
+      .front();
+}
+
 Dim rangeLength(Node &node) {
+  for (size_t index = 0; index < 3; ++index)
+    if (std::string obstacle;
+        !node.importer.evaluator.demand(node.input(index), obstacle))
+      return computedRangeLength(node, obstacle);
   auto number = [&](size_t index) { return node.floatsInput(index).front(); };
   if (number(2) == 0)
     refuse("delta must not be 0");

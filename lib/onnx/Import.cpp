@@ -5,6 +5,7 @@
 #include "lib/onnx/Signature.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Iterators.h"
 
 namespace graphc::onnx {
 
@@ -86,10 +87,11 @@ void finishProgram(mlir::OpBuilder &builder, mlir::func::FuncOp program,
                           builder.getStringAttr(output.name));
 
   // Shape arithmetic leaves its ops behind.
-  for (mlir::Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(program.front())))
-    if (op.getNumResults() && op.use_empty())
-      op.erase();
+  program.walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+      [&](mlir::Operation *op) {
+        if (op->getNumResults() && mlir::isOpTriviallyDead(op))
+          op->erase();
+      });
 }
 
 } // namespace
@@ -124,7 +126,9 @@ Model::import(mlir::MLIRContext &context, const ImportOptions &options,
   ops.setInsertionPointToEnd(module->getBody());
   try {
     const ModelProto &proto = contents->proto;
-    std::vector<InputInfo> inputs = resolveInputs(contents->inputs, options);
+    ImportOptions extents{options.dims, options.shapes};
+    ComputedSymbols symbols(proto.graph, extents.dims);
+    std::vector<InputInfo> inputs = resolveInputs(contents->inputs, extents);
     mlir::func::FuncOp program = declareProgram(ops, inputs);
     Scope scope(proto.opsets);
     for (auto [input, argument] : llvm::zip(inputs, program.getArguments()))
@@ -132,7 +136,7 @@ Model::import(mlir::MLIRContext &context, const ImportOptions &options,
 
     TensorLoader loader(contents->bytes, contents->folder);
     Evaluator evaluator(builder, options.values, specialisedOn);
-    Importer importer(proto, builder, loader, evaluator);
+    Importer importer(proto, builder, loader, evaluator, std::move(symbols));
     finishProgram(ops, program, proto.graph.outputs,
                   importer.importGraph(proto.graph, scope));
     return module;

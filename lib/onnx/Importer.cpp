@@ -38,8 +38,12 @@ Tensor Importer::lookup(Scope &scope, const std::string &name) {
   for (Scope *at = &scope; at; at = at->parent) {
     if (auto found = at->values.find(name); found != at->values.end())
       return found->second;
-    if (const TensorProto *initializer = at->initializers.lookup(name))
+    if (const TensorProto *initializer = at->initializers.lookup(name)) {
+      // A weight outlives the branch or the loop that first uses it.
+      mlir::OpBuilder::InsertionGuard restore(builder.builder);
+      builder.builder.setInsertionPointToEnd(entry);
       return at->values[name] = constant(builder, loader.load(*initializer));
+    }
   }
   refuse("\"{}\" is not an input, a weight or the output of a node", name);
 }

@@ -1,6 +1,7 @@
 // Translates the nodes of a model into graph ops.
 #pragma once
 
+#include "lib/onnx/ComputedSymbols.h"
 #include "lib/onnx/Evaluator.h"
 #include "lib/onnx/Scope.h"
 #include "lib/onnx/TensorLoader.h"
@@ -11,22 +12,26 @@ namespace graphc::onnx {
 class Importer {
 public:
   Importer(const ModelProto &model, GraphBuilder &builder, TensorLoader &loader,
-           Evaluator &evaluator)
-      : builder(builder), loader(loader), evaluator(evaluator), model(model) {}
+           Evaluator &evaluator, ComputedSymbols symbols)
+      : builder(builder), loader(loader), evaluator(evaluator),
+        symbols(std::move(symbols)), model(model),
+        entry(builder.builder.getInsertionBlock()) {}
 
-  /// The outputs of `graph`, whose inputs are in `scope` already. Subgraphs and
-  /// local functions are inlined.
+  /// The outputs of `graph`, whose inputs are in `scope` already. Local
+  /// functions are inlined.
   std::vector<Tensor> importGraph(const GraphProto &graph, Scope &scope);
   Tensor lookup(Scope &scope, const std::string &name);
 
   GraphBuilder &builder;
   TensorLoader &loader;
   Evaluator &evaluator;
+  ComputedSymbols symbols;
 
 private:
   void importNode(const NodeProto &proto, Scope &scope);
 
   const ModelProto &model;
+  mlir::Block *entry;
   int64_t nodeCount = 0;
 };
 

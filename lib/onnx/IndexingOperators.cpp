@@ -1,5 +1,6 @@
 // Gathers and scatters with computed positions, and selection by rank.
 #include "dialects/graph/Indexing.h"
+#include "lib/onnx/ComputedSizes.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Window.h"
 
@@ -101,10 +102,14 @@ Tensor maxUnpool(Node &node) {
 
 Tensor topK(Node &node) {
   Tensor x = node.input(0);
-  graph::TopK top =
-      graph::topK(node.builder, x.value(), x.axis(node.intAttr("axis", -1)),
-                  node.hasAttr("k") ? node.intAttr("k") : node.dimInput(1),
-                  node.intAttr("largest", 1));
+  int64_t axis = x.axis(node.intAttr("axis", -1));
+  Dims k = node.hasAttr("k")
+               ? Dims{node.intAttr("k")}
+               : sizesInput(node, 1, {{0, x.dim(axis).range().hi}});
+  if (k.size() != 1)
+    refuse("k must be one number, but is {}", pretty(k));
+  graph::TopK top = graph::topK(node.builder, x.value(), axis, k.front(),
+                                node.intAttr("largest", 1));
   node.setOutput(1, cast({node.builder, top.positions}, DType::I64));
   return {node.builder, top.values};
 }

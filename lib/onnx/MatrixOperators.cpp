@@ -1,4 +1,6 @@
 // Matrix products.
+#include "dialects/graph/Indexing.h"
+#include "lib/onnx/ControlFlow.h"
 #include "lib/onnx/Einsum.h"
 #include "lib/onnx/Operators.h"
 
@@ -37,10 +39,46 @@ Tensor fusedMatMul(Node &node) {
   return scaledBy(node, "alpha", matmul(a, b));
 }
 
+/// Clears column `k` below the diagonal, after swapping its largest element up.
+/// `carried` is the matrices, [batch, n, n], and their determinants so far.
+StepResult eliminate(const Dim &k, ArrayRef<Tensor> carried) {
+  Tensor x = carried[0], rows = iota(x.builder(), x.dim(1), 1);
+  Tensor here = numberLike(rows, k);
+  Tensor sizes =
+      where(rows >= here, unary(UnaryKind::Abs, slice(x, 2, k, 1)), -1);
+  Tensor best = cast(
+      createOfKind<graph::ArgReduceOp>(ReduceKind::Max, sizes, uint64_t(1)),
+      DType::I32);
+  Tensor sources =
+      where(equal(rows, here), best, where(equal(rows, best), here, rows));
+  x = {x.builder(),
+       graph::takeAlongAxis(x.builder(), x.value(),
+                            broadcastTo(sources, x.shape()).value(), 1)};
+  Tensor row = slice(x, 1, k, 1), pivot = slice(row, 2, k, 1);
+  Tensor factors =
+      where(equal(pivot, 0) | (rows <= here), 0, slice(x, 2, k, 1) / pivot);
+  return {{x - factors * row,
+           carried[1] * where(equal(best, here), pivot, -pivot)}};
+}
+
+Tensor det(Node &node) {
+  Tensor x = node.inputOfRank(0, 2, INT64_MAX);
+  Dims batch = x.shape();
+  batch.pop_back_n(2);
+  Dim count = product(batch), n = x.dim(-1);
+  Tensor matrices =
+      reshape(widen(withShape(x, join(batch, {n, n}), "X")), {count, n, n});
+  Tensor result = broadcastTo(numberLike(matrices, 1), {count, 1, 1});
+  if (n != Dim(0))
+    result = repeat(node, n, {matrices, result}, eliminate)[1];
+  return cast(reshape(result, batch), x.dtype());
+}
+
 } // namespace
 
 Operators matrixOperators() {
   return {
+      {"Det", det},
       {"Einsum",
        [](Node &node) {
          return einsum(node.stringAttr("equation"), node.allInputs());

@@ -1,5 +1,6 @@
 #include "lib/onnx/Node.h"
 
+#include "lib/onnx/ComputedSizes.h"
 #include "lib/onnx/Importer.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Quantization.h"
@@ -70,6 +71,10 @@ std::vector<Tensor> Node::allInputs() const {
 }
 
 Dims Node::dimsInput(size_t index) const {
+  return sizesInput(*this, index, {});
+}
+
+Dims Node::knownDimsInput(size_t index) const {
   // Nothing has to be known of an empty list.
   if (product(input(index).shape()) == Dim(0))
     return {};
@@ -97,7 +102,7 @@ Dim Node::dimInput(size_t index) const {
 }
 
 Ints Node::intsInput(size_t index) const {
-  Dims dims = dimsInput(index);
+  Dims dims = knownDimsInput(index);
   auto numbers = toConstants(dims);
   if (!numbers)
     refuseInput(index, text("is {}, but must be fixed", pretty(dims)));
@@ -105,8 +110,9 @@ Ints Node::intsInput(size_t index) const {
 }
 
 int64_t Node::intInput(size_t index) const {
+  Ints numbers = intsInput(index);
   dimInput(index);
-  return intsInput(index).front();
+  return numbers.front();
 }
 
 std::vector<double> Node::floatsInput(size_t index) const {

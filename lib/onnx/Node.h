@@ -16,6 +16,7 @@ public:
 
   const NodeProto &proto;
   GraphBuilder &builder;
+  Importer &importer;
 
   /// The version of the node's domain.
   int64_t opset() const;
@@ -39,9 +40,12 @@ public:
   /// One or more inputs.
   std::vector<Tensor> allInputs() const;
 
-  /// The values of inputs that decide a shape, and so must be known now.
+  /// The values of inputs that decide a shape. One that is not known now must
+  /// not be negative, and makes the program wait for it.
   Dims dimsInput(size_t index) const;
   Dim dimInput(size_t index) const;
+  /// These must be known now.
+  Dims knownDimsInput(size_t index) const;
   Ints intsInput(size_t index) const;
   int64_t intInput(size_t index) const;
   std::vector<double> floatsInput(size_t index) const;
@@ -96,7 +100,6 @@ private:
                                   const char *kindName) const;
   [[noreturn]] void refuseInput(size_t index, const std::string &problem) const;
 
-  Importer &importer;
   Scope &scope;
   std::vector<Tensor> results;
 };

@@ -15,16 +15,27 @@ using Table = std::map<std::string, Operator>;
 const Table &table() {
   static const Table all = [] {
     Table rows;
-    for (auto family : {activationOperators,       attentionOperators,
-                        contribAttentionOperators, contribLayerOperators,
-                        controlOperators,          convolutionOperators,
-                        elementwiseOperators,      generatorOperators,
-                        indexingOperators,         matrixOperators,
-                        normalizationOperators,    poolOperators,
-                        quantizationOperators,     recurrentOperators,
-                        reductionOperators,        resizeOperators,
-                        samplingOperators,         shapeOperators,
-                        signalOperators,           sliceOperators})
+    for (auto family : {activationOperators,
+                        attentionOperators,
+                        contribAttentionOperators,
+                        contribLayerOperators,
+                        controlOperators,
+                        convolutionOperators,
+                        elementwiseOperators,
+                        generatorOperators,
+                        indexingOperators,
+                        matrixOperators,
+                        normalizationOperators,
+                        poolOperators,
+                        quantizationOperators,
+                        recurrentOperators,
+                        reductionOperators,
+                        resizeOperators,
+                        samplingOperators,
+                        selectionOperators,
+                        shapeOperators,
+                        signalOperators,
+                        sliceOperators})
       for (const Operator &row : family())
         rows.emplace(row.name, row);
     return rows;
@@ -101,8 +112,8 @@ model's folder.
   2-, 4- and 8-bit packed or float formats, sequences, maps and optionals are refused. Weights of 2- and 4-bit
   integers may feed the operators that [dequantise](quantisation.md) them.
 - An input that *decides a shape* (a target shape, axes, pads, scales) may be a constant or any arithmetic on shapes,
-  with symbolic extents. If it is an input of the model, `graphc run` compiles for its value and `graphc compile`
-  refuses it by name.
+  with symbolic extents. If it is an input of the model, `graphc run` compiles for its value. Sizes, but not axes,
+  steps or scales, may also be [computed on the device](control-flow.md).
 - What cannot be proved of symbolic extents, such as two of them being equal, is checked when the program runs.
 - The shapes that a file declares for outputs and intermediate values are ignored.
 

@@ -33,14 +33,10 @@ Operators recurrentOperators();
 Operators reductionOperators();
 Operators resizeOperators();
 Operators samplingOperators();
+Operators selectionOperators();
 Operators shapeOperators();
 Operators signalOperators();
 Operators sliceOperators();
-
-/// The number of steps of an operator that is written out step by step.
-int64_t unrolledSteps(const Dim &steps);
-inline constexpr const char *kUnrolledNote =
-    "Unrolled: a fixed length of at most 1,024";
 
 /// Null if the operator is not supported.
 const Operator *findOperator(const NodeProto &node);

@@ -1,4 +1,5 @@
-// RNN, GRU and LSTM, unrolled over time.
+// RNN, GRU and LSTM. The inputs of all steps are projected before the loop.
+#include "lib/onnx/ControlFlow.h"
 #include "lib/onnx/Operators.h"
 
 namespace graphc::onnx {
@@ -119,26 +120,38 @@ Tensor runDirection(const Recurrence &kind, const Cell &cell, const Tensor &x,
                     bool backwards, State &state) {
   Node &node = cell.node;
   Tensor inputs = matmul(x, cell.inputWeights) + cell.inputBias;
-  int64_t steps = unrolledSteps(x.dim(0));
-  std::vector<Tensor> outputs(steps);
-  for (int64_t i = 0; i < steps; ++i) {
-    int64_t time = backwards ? steps - 1 - i : i;
-    State next = kind.step(cell, pick(inputs, 0, time), state);
-    outputs[time] = next[0];
-    if (node.hasInput(4)) {
+  Tensor lengths;
+  if (node.hasInput(4))
+    lengths =
+        unsqueeze(withShape(node.input(4), {x.dim(1)}, "sequence_lens"), {1});
+  auto body = [&](const Dim &step, ArrayRef<Tensor> before) {
+    State next =
+        kind.step(cell, pickStep(inputs, 0, step, backwards), before.vec());
+    Tensor output = next[0];
+    if (lengths) {
       Tensor active =
-          unsqueeze(withShape(node.input(4), {x.dim(1)}, "sequence_lens"),
-                    {1}) > time;
-      outputs[time] = where(active, next[0], 0);
-      for (auto [value, before] : llvm::zip(next, state))
-        value = where(active, value, before);
+          lengths > numberLike(lengths, backwards ? x.dim(0) - 1 - step : step);
+      output = where(active, output, 0);
+      for (auto [value, old] : llvm::zip(next, before))
+        value = where(active, value, old);
     }
-    state = next;
-  }
-  return stack(outputs, 0);
+    if (node.wantsOutput(0))
+      next.push_back(output);
+    return StepResult{next};
+  };
+  state = repeat(node, x.dim(0), state, body);
+  Tensor outputs = state.back();
+  state.resize(kind.states);
+  // As in onnxruntime, an empty sequence ends in zeros.
+  if (lengths)
+    for (Tensor &value : state)
+      value = where(lengths > 0, value, 0);
+  if (!node.wantsOutput(0))
+    return {};
+  return backwards ? flip(outputs, 0) : outputs;
 }
 
-Tensor unroll(Node &node, const Recurrence &kind) {
+Tensor recur(Node &node, const Recurrence &kind) {
   bool batchFirst = node.intAttr("layout", 0);
   auto swapLayout = [&](const Tensor &x) {
     return batchFirst ? moveAxis(x, 1, 0) : x;
@@ -168,6 +181,8 @@ Tensor unroll(Node &node, const Recurrence &kind) {
   }
   for (auto [index, list] : llvm::enumerate(finals))
     node.setOutput(index + 1, swapLayout(stack(list, 0)));
+  if (!node.wantsOutput(0))
+    return {};
   Tensor y = stack(sequences, 1);
   return batchFirst ? moveAxis(y, 2, 0) : y;
 }
@@ -175,21 +190,19 @@ Tensor unroll(Node &node, const Recurrence &kind) {
 } // namespace
 
 Operators recurrentOperators() {
-  const char *note = "Unrolled: a fixed length of at most 1,024; activations "
-                     "Sigmoid, Tanh and Relu";
+  const char *note = "The activations Sigmoid, Tanh and Relu";
   return {
       {"GRU",
        [](Node &node) {
-         return unroll(node, {gruStep, 3, 1, {"Sigmoid", "Tanh"}});
+         return recur(node, {gruStep, 3, 1, {"Sigmoid", "Tanh"}});
        },
        note},
       {"LSTM",
        [](Node &node) {
-         return unroll(node, {lstmStep, 4, 2, {"Sigmoid", "Tanh", "Tanh"}});
+         return recur(node, {lstmStep, 4, 2, {"Sigmoid", "Tanh", "Tanh"}});
        },
        note},
-      {"RNN",
-       [](Node &node) { return unroll(node, {rnnStep, 1, 1, {"Tanh"}}); },
+      {"RNN", [](Node &node) { return recur(node, {rnnStep, 1, 1, {"Tanh"}}); },
        note},
   };
 }

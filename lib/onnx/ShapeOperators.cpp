@@ -1,4 +1,5 @@
 // Operators that read a shape, or rearrange a whole tensor.
+#include "lib/onnx/ComputedSizes.h"
 #include "lib/onnx/Operators.h"
 
 namespace graphc::onnx {
@@ -22,7 +23,9 @@ Tensor size(Node &node) {
 
 Tensor reshapeOp(Node &node) {
   Tensor x = node.input(0);
-  const Dims from = x.shape(), target = node.dimsInput(1);
+  const Dims from = x.shape();
+  const Dims target = sizesInput(
+      node, 1, {.range = {0, product(from).range().hi}, .onlyAlone = true});
   auto problem = [&](const char *reason) {
     return text("cannot reshape {} to {}: {}", pretty(from), pretty(target),
                 reason);
@@ -42,7 +45,9 @@ Tensor reshapeOp(Node &node) {
       extent = from[axis];
     } else if (!canCopy || extent != from[axis]) {
       // A computed extent that turned out as 0 or -1 would mean something else.
-      requireLessEqual(node.builder, zeroCopies, extent,
+      // A 0 that copies a 0 does not.
+      Dim least = zeroCopies && canCopy ? min(from[axis], 1) : Dim(zeroCopies);
+      requireLessEqual(node.builder, least, extent,
                        problem("its extents must be positive"));
     }
   }

@@ -1,5 +1,7 @@
 // Operators that cut, pad and join tensors.
 #include "dialects/graph/Positions.h"
+#include "lib/onnx/ComputedSizes.h"
+#include "lib/onnx/ComputedSymbols.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/ShapeArithmetic.h"
 
@@ -26,6 +28,14 @@ Tensor sliceAxis(const Tensor &x, int64_t axis, const Dim &from, const Dim &to,
   if (step == 0)
     refuse("a step must not be 0");
   step = std::clamp<int64_t>(step, -(1LL << 40), 1LL << 40);
+  // Clamping would make the shape of `x[i:i + 1]` differ from step to step.
+  if (step > 0 && to - from == Dim(1) && provablyLessEqual(0, from) &&
+      ComputedSymbols::dependsOnStep(from)) {
+    requireLessEqual(x.builder(), to, x.dim(axis),
+                     text("a loop slices position {}, outside axis {} of {}",
+                          from.pretty(), axis, pretty(x.shape())));
+    return slice(x, axis, from, 1);
+  }
   Dim extent = x.dim(axis), most = step > 0 ? extent : extent - 1;
   Dim start = clampedPosition(from, extent, 0, most);
   Dim end = clampedPosition(to, extent, step > 0 ? 0 : -1, most);
@@ -36,10 +46,23 @@ Tensor sliceAxis(const Tensor &x, int64_t axis, const Dim &from, const Dim &to,
   return slice(x, axis, size == Dim(0) ? 0 : start, size, step);
 }
 
+/// No extent of `x` exceeds this.
+int64_t longestAxis(const Tensor &x) {
+  int64_t longest = 0;
+  for (const Dim &extent : x.shape())
+    longest = std::max(longest, extent.range().hi);
+  return std::min<int64_t>(longest, INT32_MAX / 2 - 1);
+}
+
 Tensor sliceOp(Node &node) {
   Tensor x = node.input(0);
-  auto starts = node.dimsArgument("starts", 1),
-       ends = node.dimsArgument("ends", 2);
+  auto positions = [&](const char *name, size_t index) -> std::optional<Dims> {
+    if (!node.hasInput(index))
+      return node.dimsArgument(name, index);
+    int64_t reach = longestAxis(x) + 1;
+    return sizesInput(node, index, {{-reach, reach}, /*clamps=*/true});
+  };
+  auto starts = positions("starts", 1), ends = positions("ends", 2);
   if (!starts || !ends)
     refuse("starts and ends are required");
   size_t count = starts->size();
@@ -56,7 +79,9 @@ Tensor split(Node &node) {
   Tensor x = node.input(0);
   int64_t axis = x.axis(node.intAttr("axis", 0)), count = node.outputCount();
   Dim extent = x.dim(axis);
-  Dims sizes = node.dimsArgument("split", 1).value_or(Dims());
+  Dims sizes = node.hasInput(1)
+                   ? sizesInput(node, 1, {{0, extent.range().hi}})
+                   : node.dimsArgument("split", 1).value_or(Dims());
   if (sizes.empty()) {
     // Only from opset 18 may the last part be smaller.
     sizes.assign(count, node.opset() < 18 ? floorDiv(extent, count)

@@ -1,10 +1,11 @@
-// Binds symbols, walks a block, and hands each op to its loops.
+// Binds symbols, and hands each op to its loops.
 #include "lib/reference/Interpreter.h"
 
+#include "dialects/graph/ControlOps.h"
 #include "dialects/graph/GradientOps.h"
 #include "dialects/graph/ShaderOp.h"
-#include "dialects/graph/SourceNodes.h"
 #include "lib/reference/AttentionGradient.h"
+#include "lib/reference/Control.h"
 #include "lib/reference/Elements.h"
 #include "lib/reference/Ops.h"
 #include "lib/support/Error.h"
@@ -25,18 +26,6 @@ using Tensors = std::vector<HostTensor>;
 
 /// No host can hold a result of more bytes, and counts below it cannot wrap.
 constexpr double kMostBytes = 0x1p38;
-
-Expected<Extents> valuesOf(ArrayRef<Dim> dims, const SymbolValues &symbols) {
-  Extents values;
-  for (const Dim &dim : dims) {
-    std::optional<int64_t> value = dim.evaluate(symbols);
-    if (!value)
-      return makeError("the inputs do not determine the extent {}",
-                       dim.pretty());
-    values.push_back(*value);
-  }
-  return values;
-}
 
 Error checkGuard(GuardOp guard, const SymbolValues &symbols) {
   Expected<Extents> sides = valuesOf(guard.getSides(), symbols);
@@ -194,51 +183,6 @@ Expected<HostTensor> compute(Operation *any, ArrayRef<HostTensor> in,
       });
 }
 
-/// Says where `error` arose.
-Error locate(Operation *op, Error error) {
-  std::string place = describeLocation(op->getLoc());
-  if (place.empty() || isa<FusionOp>(op))
-    return error;
-  return makeError("{}: {}", place, llvm::toString(std::move(error)));
-}
-
-/// Gives the terminator's operands. A value is dropped after its last use.
-Expected<Tensors> runBlock(Block &block, ArrayRef<HostTensor> arguments,
-                           const SymbolValues &symbols,
-                           function_ref<void(size_t, size_t)> progress) {
-  struct Live {
-    HostTensor tensor;
-    unsigned usesLeft;
-  };
-  DenseMap<Value, Live> live;
-  auto define = [&](ValueRange values, ArrayRef<HostTensor> tensors) {
-    for (auto [value, tensor] : llvm::zip_equal(values, tensors))
-      if (!value.use_empty())
-        live[value] = {tensor, value.getNumUses()};
-  };
-  auto operandsOf = [&](Operation &op) {
-    Tensors operands;
-    for (Value value : op.getOperands()) {
-      operands.push_back(live[value].tensor);
-      if (--live[value].usesLeft == 0)
-        live.erase(value);
-    }
-    return operands;
-  };
-
-  define(block.getArguments(), arguments);
-  size_t done = 0, total = block.getOperations().size() - 1;
-  for (Operation &op : block.without_terminator()) {
-    Expected<Tensors> results = evaluate(&op, operandsOf(op), symbols);
-    if (!results)
-      return locate(&op, results.takeError());
-    define(op.getResults(), *results);
-    if (progress)
-      progress(++done, total);
-  }
-  return operandsOf(block.back());
-}
-
 std::string inputName(func::FuncOp program, unsigned position) {
   auto name = program.getArgAttrOfType<StringAttr>(position, kNameAttr);
   return name ? fmt::format("\"{}\"", name.str()) : std::to_string(position);
@@ -324,9 +268,11 @@ Expected<SymbolValues> bindSymbols(func::FuncOp program,
                        inputName(program, position),
                        pretty(toDims(input.shape())), pretty(needed));
   }
+  llvm::StringSet<> computed = symbolsSetBy(program);
   for (GuardOp guard : program.getOps<GuardOp>())
-    if (Error error = checkGuard(guard, symbols))
-      return locate(guard, std::move(error));
+    if (!mentionsAny(guard.getSides(), computed))
+      if (Error error = checkGuard(guard, symbols))
+        return locate(guard, std::move(error));
   return symbols;
 }
 

@@ -146,7 +146,9 @@ SmallVector<Read> Placer::readsOf(Value value) {
     for (Read read : outer) {
       // These use an index twice, so that its expression doubles at each.
       read.depth += isa<ReshapeOp, PadOp>(user) ? kMaxDepth / 12 : 1;
-      if (!user->hasTrait<Elementwise>() && !emit::isAnchor(user)) {
+      bool copies = isa<ReshapeOp>(user) &&
+                    user->getResult(0).getType() == value.getType();
+      if (!user->hasTrait<Elementwise>() && !emit::isAnchor(user) && !copies) {
         read.path = llvm::hash_combine(read.path, &use);
         read.repeats |=
             emit::maxElements(user->getResult(0)) > emit::maxElements(value);

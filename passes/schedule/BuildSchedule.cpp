@@ -1,11 +1,17 @@
 // Gives each tensor a buffer and turns each launch into a dispatch. A reshape
 // shares its operand's buffer, and a launch whose result is returned writes
 // straight into the caller's output.
+//
+// Control flow becomes jumps, and copies nothing either. Both branches write a
+// result to the same place. A value that a loop carries has two places, which
+// take turns, and each step writes its row of a collected result.
+#include "dialects/graph/ControlOps.h"
 #include "dialects/graph/GraphOps.h"
 #include "dialects/kernel/KernelOps.h"
 #include "dialects/kernel/Shaders.h"
 #include "dialects/schedule/ScheduleOps.h"
 #include "passes/schedule/Passes.h"
+#include "runtime/ModuleContents.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"
@@ -52,7 +58,7 @@ public:
         ProgramOp::create(builder, function.getLoc(), function.getSymNameAttr(),
                           IntegerAttr(), IntegerAttr());
     builder.createBlock(&program.getBody());
-    if (failed(addPorts()) || failed(addCommands())) {
+    if (failed(addPorts()) || failed(addProgram())) {
       program.erase();
       return failure();
     }
@@ -77,29 +83,198 @@ private:
       std::string name =
           nameOr(function.getResultAttrOfType<StringAttr>(i, graph::kNameAttr),
                  "output", i);
-      Value source = lookThroughReshapes(result);
-      if (!source.getDefiningOp<kernel::LaunchOp>() || buffers.contains(source))
+      if (!claim(result,
+                 OutputOp::create(builder, result.getLoc(), bufferType, name,
+                                  cast<RankedTensorType>(result.getType()))))
         return end->emitError()
                << "output \"" << name << "\" has no kernel result of its own";
-      buffers[source] =
-          OutputOp::create(builder, result.getLoc(), bufferType, name,
-                           cast<RankedTensorType>(result.getType()));
     }
     return success();
   }
 
-  LogicalResult addCommands() {
-    for (Operation &op : function.front().without_terminator()) {
+  /// Makes the launch behind `tensor` write to `buffer`, if it still can.
+  bool claim(Value tensor, Value buffer) {
+    Value source = lookThroughReshapes(tensor);
+    return source.getDefiningOp<kernel::LaunchOp>() &&
+           buffers.try_emplace(source, buffer).second;
+  }
+
+  LogicalResult addProgram() {
+    llvm::StringSet<> computed = graph::symbolsSetBy(function);
+    for (auto guard : function.getOps<graph::GuardOp>()) {
+      if (!computed.empty() &&
+          !graph::mentionsAny(guard.getSides(), computed)) {
+        builder.clone(*guard);
+        hoisted.insert(guard);
+      }
+    }
+    return addBlock(function.front());
+  }
+
+  LogicalResult addBlock(Block &block) {
+    auto start = block.begin();
+    for (Operation &op : block) {
+      if (!graph::isControlOp(&op) && &op != &block.back())
+        continue;
+      if (failed(placeOperands(&op)) ||
+          failed(addStage({start, op.getIterator()})) ||
+          failed(addControl(&op)))
+        return failure();
+      start = std::next(op.getIterator());
+    }
+    return success();
+  }
+
+  /// Guards come first, since they keep the kernels within their tensors.
+  LogicalResult addStage(llvm::iterator_range<Block::iterator> ops) {
+    for (Operation &op : ops)
+      if (isa<graph::GuardOp>(op) && !hoisted.contains(&op))
+        builder.clone(op);
+    for (Operation &op : ops) {
       if (auto launch = dyn_cast<kernel::LaunchOp>(op))
         addDispatch(launch);
-      else if (isa<graph::GuardOp>(op))
-        builder.clone(op);
-      else if (!isa<graph::ConstantOp, graph::ReshapeOp>(op))
+      else if (!isa<graph::ConstantOp, graph::ReshapeOp, graph::GuardOp>(op))
         return op.emitError()
                << op.getName() << " was not turned into a kernel";
     }
     return success();
   }
+
+  //===- Control flow -----------------------------------------------------===//
+
+  static bool isCarried(OpResult result) {
+    return result.getResultNumber() < result.getOwner()->getNumOperands();
+  }
+
+  /// A row of bytes for each place, with room for whatever is put there.
+  FailureOr<RankedTensorType> roomFor(OpResult result) {
+    Operation *op = result.getOwner();
+    SmallVector<Value> tensors{result};
+    for (Region &region : op->getRegions())
+      tensors.push_back(
+          region.front().back().getOperand(result.getResultNumber()));
+    if (isCarried(result))
+      tensors.push_back(op->getOperand(result.getResultNumber()));
+    int64_t most = 0;
+    for (Value tensor : tensors) {
+      auto bytes = capacityOf(cast<RankedTensorType>(tensor.getType()));
+      if (!bytes)
+        return op->emitError()
+               << "a tensor of shape " << pretty(graph::shapeOf(tensor))
+               << " can be too large for any device";
+      most = std::max(most, *bytes);
+    }
+    return graph::getTensorType(op->getContext(),
+                                {isCarried(result) ? 2 : 1, most}, DType::U8);
+  }
+
+  /// Where `tensor` lies as the value of `result` after so many `steps`.
+  Value partFor(OpResult result, Value tensor, const Dim &steps) {
+    Value whole = places.at(result);
+    auto type = cast<RankedTensorType>(tensor.getType());
+    Dim offset = 0;
+    if (isCarried(result))
+      offset = mod(steps, 2) * graph::shapeOf(tensorOf(whole))[1];
+    else if (isa<graph::LoopOp>(result.getOwner()) && tensor != result)
+      offset = (steps - 1) * bytesOf(type);
+    return PartOp::create(builder, tensor.getLoc(), bufferType, whole,
+                          ArrayRef(offset), type);
+  }
+
+  static Dim stepsOf(Operation *op) {
+    auto loop = dyn_cast<graph::LoopOp>(op);
+    return loop ? loop.getSymbols().front() : Dim(0);
+  }
+
+  /// Reserves the results of an `if` or a loop, and directs to them the
+  /// launches that feed a loop or an `end`.
+  LogicalResult placeOperands(Operation *op) {
+    if (!isa<graph::IfOp, graph::LoopOp, graph::EndOp>(op))
+      return success();
+    for (OpResult result : op->getResults()) {
+      FailureOr<RankedTensorType> room = roomFor(result);
+      if (failed(room))
+        return failure();
+      places[result] = TemporaryOp::create(builder, op->getLoc(), bufferType,
+                                           *room, IntegerAttr());
+    }
+    Operation *owner = isa<graph::EndOp>(op) ? op->getParentOp() : op;
+    Dim steps = owner == op ? Dim(0) : stepsOf(owner) + 1;
+    for (auto [tensor, result] :
+         llvm::zip(op->getOperands(), owner->getResults())) {
+      // Later steps overwrite it, so only its own stage may read it.
+      auto isLater = [&](Operation *user) {
+        return user->getBlock() != op->getBlock() || op->isBeforeInBlock(user);
+      };
+      if (llvm::any_of(lookThroughReshapes(tensor).getUsers(), isLater) ||
+          !claim(tensor, partFor(result, tensor, steps)))
+        return op->emitError("an operand has no kernel result of its own");
+      if (owner != op && isa<graph::LoopOp>(owner) && !isCarried(result) &&
+          bytesOf(bufferOf(tensor)).knownDivisor() % runtime::kChunkBytes != 0)
+        return op->emitError("a collected value is not padded");
+    }
+    return success();
+  }
+
+  void addAssign(Operation *op, ArrayRef<Dim> symbols, ArrayRef<Dim> values) {
+    if (!symbols.empty())
+      AssignOp::create(builder, op->getLoc(), symbols, values);
+  }
+
+  LogicalResult addRegion(Region &region, ArrayRef<Dim> symbols) {
+    if (failed(addBlock(region.front())))
+      return failure();
+    addAssign(region.getParentOp(), symbols,
+              cast<graph::EndOp>(region.front().back()).getExtents());
+    return success();
+  }
+
+  LogicalResult addIf(graph::IfOp op) {
+    int64_t otherwise = labels++, after = labels++;
+    JumpOp::create(builder, op.getLoc(), otherwise, op.getCondition());
+    if (failed(addRegion(op.getYes(), op.getSymbols())))
+      return failure();
+    JumpOp::create(builder, op.getLoc(), after, Dims{0});
+    LabelOp::create(builder, op.getLoc(), otherwise, IntegerAttr());
+    if (failed(addRegion(op.getNo(), op.getSymbols())))
+      return failure();
+    LabelOp::create(builder, op.getLoc(), after, IntegerAttr());
+    return success();
+  }
+
+  LogicalResult addLoop(graph::LoopOp op) {
+    int64_t top = labels++, after = labels++;
+    bool waits = !op.getBody().getOps<graph::BindOp>().empty();
+    addAssign(op, op.getSymbols(), op.getInitial());
+    LabelOp::create(
+        builder, op.getLoc(), top,
+        builder.getI64IntegerAttr(waits ? 1 : stepsOf(op).range().hi));
+    JumpOp::create(builder, op.getLoc(), after, op.getCondition());
+    for (auto [argument, result] :
+         llvm::zip(op.getBody().getArguments(), op.getResults()))
+      buffers[argument] = partFor(result, argument, stepsOf(op));
+    if (failed(addRegion(op.getBody(), op.getSymbols())))
+      return failure();
+    JumpOp::create(builder, op.getLoc(), top, Dims{0});
+    LabelOp::create(builder, op.getLoc(), after, IntegerAttr());
+    return success();
+  }
+
+  LogicalResult addControl(Operation *op) {
+    if (auto bind = dyn_cast<graph::BindOp>(op))
+      ReadOp::create(builder, op->getLoc(), bufferOf(bind.getValues()),
+                     bind.getSymbols());
+    if (auto branch = dyn_cast<graph::IfOp>(op);
+        branch && failed(addIf(branch)))
+      return failure();
+    if (auto loop = dyn_cast<graph::LoopOp>(op); loop && failed(addLoop(loop)))
+      return failure();
+    for (OpResult result : op->getResults())
+      buffers[result] = partFor(result, result, stepsOf(op));
+    return success();
+  }
+
+  //===- Dispatches -------------------------------------------------------===//
 
   /// Constants get their buffer on first use, so unused ones are dropped.
   Value bufferOf(Value tensor) {
@@ -140,6 +315,11 @@ private:
   OpBuilder builder;
   Type bufferType;
   DenseMap<Value, Value> buffers;
+  /// For each result of an `if` or a loop, the temporary around it.
+  DenseMap<Value, Value> places;
+  /// The guards that are checked before the program starts.
+  DenseSet<Operation *> hoisted;
+  int64_t labels = 0;
 };
 
 struct BuildSchedule : PassWrapper<BuildSchedule, OperationPass<ModuleOp>> {

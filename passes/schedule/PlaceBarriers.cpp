@@ -39,7 +39,15 @@ struct PlaceBarriers : ProgramPass<PlaceBarriers> {
       stale.erase();
 
     Footprints beingRead, beingWritten;
-    for (DispatchOp dispatch : program.getOps<DispatchOp>()) {
+    for (Operation &op : program.getBody().front()) {
+      // The runtime puts a barrier after each step of the host.
+      if (isHostStep(&op)) {
+        beingRead.clear();
+        beingWritten.clear();
+      }
+      auto dispatch = dyn_cast<DispatchOp>(op);
+      if (!dispatch)
+        continue;
       Footprints reads = footprintsOf(dispatch.getReads());
       Footprints writes = footprintsOf(dispatch.getWrites());
       if (intersect(reads, beingWritten) || intersect(writes, beingRead) ||

@@ -43,8 +43,9 @@ using Steps = DenseMap<Operation *, int64_t>;
 
 Steps numberDispatches(ProgramOp program) {
   Steps steps;
-  for (auto [index, dispatch] : llvm::enumerate(program.getOps<DispatchOp>()))
-    steps[dispatch] = static_cast<int64_t>(index);
+  for (Operation &op : program.getBody().front())
+    if (isa<DispatchOp>(op) || isHostStep(&op))
+      steps.try_emplace(&op, steps.size());
   return steps;
 }
 
@@ -52,7 +53,15 @@ Steps numberWaves(ProgramOp program) {
   Steps steps;
   int64_t wave = 0;
   DenseSet<Value> written;
-  for (DispatchOp dispatch : program.getOps<DispatchOp>()) {
+  for (Operation &op : program.getBody().front()) {
+    if (isHostStep(&op)) {
+      steps[&op] = wave + 1;
+      wave += 2;
+      written.clear();
+    }
+    auto dispatch = dyn_cast<DispatchOp>(op);
+    if (!dispatch)
+      continue;
     if (llvm::any_of(dispatch.getReads(),
                      [&](Value buffer) { return written.contains(buffer); })) {
       ++wave;
@@ -64,17 +73,35 @@ Steps numberWaves(ProgramOp program) {
   return steps;
 }
 
-std::vector<LiveBlock> measureLifetimes(ArrayRef<TemporaryOp> temporaries,
+void includeUsers(Operation *buffer, const Steps &steps, LiveBlock &block) {
+  for (Operation *user : buffer->getUsers()) {
+    if (isa<PartOp>(user)) {
+      includeUsers(user, steps, block);
+      continue;
+    }
+    block.first = std::min(block.first, steps.lookup(user));
+    block.last = std::max(block.last, steps.lookup(user));
+  }
+}
+
+/// What is used both inside a loop and outside it lives through all of it.
+std::vector<LiveBlock> measureLifetimes(ProgramOp program,
                                         ArrayRef<int64_t> sizes,
                                         const Steps &steps) {
+  auto loops = loopsOf(program);
   std::vector<LiveBlock> blocks;
-  for (auto [temporary, bytes] : llvm::zip_equal(temporaries, sizes)) {
+  for (auto [temporary, bytes] :
+       llvm::zip_equal(program.getOps<TemporaryOp>(), sizes)) {
     LiveBlock block{bytes, INT64_MAX, 0};
-    for (Operation *user : temporary->getUsers()) {
-      block.first = std::min(block.first, steps.lookup(user));
-      block.last = std::max(block.last, steps.lookup(user));
-    }
+    includeUsers(temporary, steps, block);
     block.first = std::min(block.first, block.last);
+    for (auto [label, jump] : loops) {
+      int64_t top = steps.at(label), bottom = steps.at(jump);
+      if (block.first < top && top < block.last)
+        block.last = std::max(block.last, bottom);
+      if (block.first < bottom && bottom < block.last)
+        block.first = std::min(block.first, top);
+    }
     blocks.push_back(block);
   }
   return blocks;
@@ -112,11 +139,10 @@ struct PlanArena : ProgramPass<PlanArena> {
     if (failed(sizes))
       return failure();
 
-    auto exact =
-        measureLifetimes(temporaries, *sizes, numberDispatches(program));
+    auto exact = measureLifetimes(program, *sizes, numberDispatches(program));
     int64_t peak = peakLiveBytes(exact);
     ArenaPacking packing =
-        packArena(measureLifetimes(temporaries, *sizes, numberWaves(program)));
+        packArena(measureLifetimes(program, *sizes, numberWaves(program)));
     if (packing.bytes - peak > peak / kSlackDivisor)
       if (ArenaPacking tight = packArena(exact); tight.bytes < packing.bytes)
         packing = std::move(tight);

@@ -2,6 +2,8 @@
 // it: every read finds the bytes that the buffer's one writer left, and no two
 // dispatches that may run at once conflict. Vulkan's validation layer cannot do
 // this, because it does not see accesses through device addresses.
+//
+// Both branches of a condition are played in turn, and a loop is played twice.
 #include "dialects/kernel/Shaders.h"
 #include "passes/schedule/Passes.h"
 #include "passes/schedule/ProgramPass.h"
@@ -19,9 +21,18 @@ public:
   explicit Playback(ProgramOp program) : program(program) {}
 
   LogicalResult run() {
-    for (Operation &op : program.getBody().front())
+    DenseMap<Operation *, Operation *> tops;
+    for (auto [label, jump] : loopsOf(program))
+      tops[jump] = label;
+    Block &body = program.getBody().front();
+    for (Operation &op : body) {
       if (failed(play(&op)))
         return failure();
+      for (Operation *again = tops.lookup(&op); again && again != &op;
+           again = again->getNextNode())
+        if (failed(play(again)))
+          return failure();
+    }
     for (OutputOp output : program.getOps<OutputOp>())
       if (!readBack.contains(output))
         return output.emitError()
@@ -37,13 +48,25 @@ private:
   };
 
   LogicalResult play(Operation *op) {
-    if (auto temporary = dyn_cast<TemporaryOp>(op))
+    if (auto temporary = dyn_cast<TemporaryOp>(op)) {
+      // In a loop, each step has its own.
+      written.erase(temporary);
+      overwrittenBy.erase(temporary);
+      llvm::erase_if(intact, [&](const Footprint &old) {
+        return old.whole == temporary.getResult();
+      });
       return checkPlacement(temporary);
+    }
+    if (auto read = dyn_cast<ReadOp>(op);
+        read && (!written.contains(read.getValues()) ||
+                 overwrittenBy.contains(read.getValues())))
+      return read.emitError(
+          "the host reads a buffer that does not hold its value");
     if (auto dispatch = dyn_cast<DispatchOp>(op))
       return playDispatch(dispatch);
     if (auto readback = dyn_cast<ReadbackOp>(op))
       return playReadback(readback);
-    if (isa<BarrierOp>(op))
+    if (isa<BarrierOp>(op) || isHostStep(op))
       unfinished.clear();
     return success();
   }
@@ -77,18 +100,18 @@ private:
     SmallVector<Access> accesses;
     for (auto [index, buffer] : llvm::enumerate(dispatch.getWrites())) {
       if (llvm::is_contained(kernel::getUpdates(dispatch), int64_t(index))) {
-        if (failed(checkIntact(buffer, dispatch)))
+        if (failed(checkIntact(wholeOf(buffer), dispatch)))
           return failure();
         accesses.push_back({Footprint(buffer), true, dispatch});
         continue;
       }
-      if (!written.insert(buffer).second)
+      if (!written.insert(wholeOf(buffer)).second && buffer == wholeOf(buffer))
         return complain(dispatch) << "writes a buffer that is already written";
       accesses.push_back({Footprint(buffer), true, dispatch});
       overwrite(accesses.back());
     }
     for (Value buffer : dispatch.getReads()) {
-      if (failed(checkIntact(buffer, dispatch)))
+      if (failed(checkIntact(wholeOf(buffer), dispatch)))
         return failure();
       accesses.push_back({Footprint(buffer), false, dispatch});
     }
@@ -102,9 +125,11 @@ private:
 
   void overwrite(const Access &write) {
     llvm::erase_if(intact, [&](const Footprint &old) {
+      if (old.whole == write.footprint.whole)
+        return true;
       if (!old.overlaps(write.footprint))
         return false;
-      overwrittenBy[old.buffer] = write.dispatch;
+      overwrittenBy[old.whole] = write.dispatch;
       return true;
     });
     intact.push_back(write.footprint);

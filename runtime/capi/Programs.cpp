@@ -105,6 +105,9 @@ Status record(const Program &program, VkCommandBuffer commands, uint32_t frame,
   const vulkan::Executable &executable = program.executable();
   const ModuleContents &module = program.module().contents();
   GRAPHC_TRY(checkNotNull({{"commands", commands}}));
+  GRAPHC_TRY(checkNeverWaits(
+      program.plan(),
+      "be recorded into a command buffer; graphc_program_run runs it"));
   if (frame >= executable.frames())
     return fail(Code::InvalidArgument, "frame is ", frame,
                 ", but frames_in_flight is ", executable.frames());

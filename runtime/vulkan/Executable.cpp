@@ -50,9 +50,12 @@ Status Executable::allocate(const Uploader &uploader, WeightIndex *shared) {
   weights = std::move(uploaded);
 
   for (const Dispatch &dispatch : chosen->dispatches) {
+    uint64_t bytes = 0;
     for (const Parameter &parameter : dispatch.tabled)
-      tableStride += parameter.byteCount();
-    tableStride = roundUp(tableStride, kChunkBytes);
+      bytes += parameter.byteCount();
+    tableStride += roundUp(bytes, kChunkBytes) * dispatch.tableCount;
+    if (tableStride > kMaxTensorBytes)
+      return fail(Code::OutOfMemory, "the kernel parameters are too large");
   }
   tableStride = roundUp(tableStride, kTensorAlignment);
   if (frameCount == 0)
@@ -86,6 +89,15 @@ Status Executable::evaluateGrid(const Dispatch &dispatch,
   return {};
 }
 
+Result<int64_t> Executable::valueOf(const Expression &extent,
+                                    const SymbolBindings &symbols) const {
+  if (std::optional<int64_t> value = extent.evaluate(symbols))
+    return *value;
+  return fail(Code::InvalidArgument, "with these extents, ",
+              extent.str(source->contents().symbols),
+              " overflows or divides by zero");
+}
+
 Status Executable::pack(std::span<const Parameter> parameters,
                         const SymbolBindings &symbols, Placement placement,
                         std::vector<std::byte> &bytes,
@@ -106,17 +118,20 @@ Status Executable::pack(std::span<const Parameter> parameters,
     case Parameter::Kind::Weight:
       value = weights.addresses[parameter.index];
       break;
-    case Parameter::Kind::Arena:
-      value = placement.arena + parameter.index;
+    case Parameter::Kind::Arena: {
+      GRAPHC_TRY_VALUE(offset, valueOf(parameter.extent, symbols));
+      if (offset % kChunkBytes != 0 ||
+          static_cast<uint64_t>(offset) > chosen->arenaBytes - parameter.index)
+        return fail(Code::InvalidModule, "the module is not valid: a tensor "
+                                         "has no place in the arena");
+      value = placement.arena + parameter.index + offset;
       break;
-    case Parameter::Kind::Extent:
-      std::optional<int64_t> extent = parameter.extent.evaluate(symbols);
-      if (!extent)
-        return fail(Code::InvalidArgument, "with these extents, ",
-                    parameter.extent.str(source->contents().symbols),
-                    " overflows or divides by zero");
-      value = *extent;
+    }
+    case Parameter::Kind::Extent: {
+      GRAPHC_TRY_VALUE(extent, valueOf(parameter.extent, symbols));
+      value = extent;
       break;
+    }
     }
     Bytes low = bytesOf(value).first(parameter.byteCount());
     bytes.insert(bytes.end(), low.begin(), low.end());
@@ -125,33 +140,70 @@ Status Executable::pack(std::span<const Parameter> parameters,
 }
 
 Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
-                                      uint32_t frame) const {
-  Result<Launches> launches =
-      evaluate(symbols, Placement{scratch->address(),
-                                  tables->address() + frame * tableStride});
+                                      uint32_t frame, size_t step) const {
+  Result<Launches> launches = evaluate(
+      symbols,
+      Placement{scratch->address(), tables->address() + frame * tableStride},
+      step);
   if (launches.ok())
     launches->frame = frame;
   return launches;
 }
 
-Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
-                                      Placement placement) const {
-  Launches launches;
-  launches.byDispatch.reserve(chosen->dispatches.size());
-  for (const Dispatch &dispatch : chosen->dispatches) {
-    Launches::Launch &launch = launches.byDispatch.emplace_back();
-    GRAPHC_TRY(evaluateGrid(dispatch, symbols, launch.grid));
-    // The extents of an empty dispatch may well divide by zero.
-    if (launch.isEmpty())
-      continue;
-    ++launches.count;
-    Placement own{placement.arena, placement.table + launches.table.size()};
-    GRAPHC_TRY(
-        pack(dispatch.pushed, symbols, own, launch.pushed, launches.slots));
-    GRAPHC_TRY(
-        pack(dispatch.tabled, symbols, own, launches.table, launches.slots));
-    launches.table.resize(roundUp(launches.table.size(), kChunkBytes));
+Status Executable::addLaunch(size_t index, const SymbolBindings &symbols,
+                             Placement placement, Launches &launches,
+                             TableRanges &latest) const {
+  const Dispatch &dispatch = chosen->dispatches[index];
+  Launches::Launch &launch = launches.inOrder.emplace_back(
+      Launches::Launch{index, dispatch.barrierBefore});
+  GRAPHC_TRY(evaluateGrid(dispatch, symbols, launch.grid));
+  // The extents of an empty dispatch may well divide by zero.
+  if (launch.isEmpty())
+    return {};
+  ++launches.count;
+
+  std::vector<std::byte> &table = launches.table;
+  size_t start = table.size(), slots = launches.slots.size();
+  GRAPHC_TRY(pack(dispatch.tabled, symbols, placement, table, launches.slots));
+  table.resize(roundUp(table.size(), kChunkBytes));
+  // In a loop, a dispatch keeps its table for as long as that stays the same.
+  auto &[from, to] = latest[index];
+  if (std::equal(table.data() + from, table.data() + to, table.data() + start,
+                 table.data() + table.size())) {
+    table.resize(start);
+    launches.slots.resize(slots);
+  } else {
+    latest[index] = {start, table.size()};
   }
+  if (table.size() > tableStride)
+    return fail(Code::Unsupported, "a loop repeats kernel \"",
+                chosen->kernels[dispatch.kernel].name,
+                "\" too often for one submit");
+  placement.table += from;
+  return pack(dispatch.pushed, symbols, placement, launch.pushed,
+              launches.slots);
+}
+
+Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
+                                      Placement placement, size_t step) const {
+  Launches launches;
+  size_t count = chosen->dispatches.size();
+  launches.inOrder.reserve(count);
+  TableRanges latest(count);
+  auto visit = [&](const Step &run, const SymbolBindings &values) {
+    size_t first = launches.inOrder.size();
+    for (size_t index = run.index; index < run.index + run.count; ++index)
+      GRAPHC_TRY(addLaunch(index, values, placement, launches, latest));
+    if (run.count > 0)
+      launches.inOrder[first].barrierBefore = true;
+    return Status();
+  };
+  if (chosen->steps.empty()) {
+    GRAPHC_TRY(visit({.count = static_cast<uint32_t>(count)}, symbols));
+    return launches;
+  }
+  Cursor cursor{step, symbols};
+  GRAPHC_TRY(advance(source->contents(), *chosen, cursor, visit).status());
   return launches;
 }
 
@@ -176,14 +228,14 @@ void Executable::record(Recorder recorder, const Launches &launches,
   // An earlier run may still be using the arena.
   bool needsBarrier = true;
   VkPipeline bound = VK_NULL_HANDLE;
-  size_t steps = order.empty() ? launches.byDispatch.size() : order.size();
+  size_t steps = order.empty() ? launches.inOrder.size() : order.size();
   for (size_t step = 0; step < steps; ++step) {
-    size_t i = order.empty() ? step : order[step];
-    const Dispatch &dispatch = chosen->dispatches[i];
-    const Launches::Launch &launch = launches.byDispatch[i];
+    const Launches::Launch &launch =
+        launches.inOrder[order.empty() ? step : order[step]];
+    const Dispatch &dispatch = chosen->dispatches[launch.dispatch];
     stamp(step);
     // Later dispatches rely on the barrier of one that is skipped.
-    needsBarrier |= dispatch.barrierBefore || timestamps;
+    needsBarrier |= launch.barrierBefore || timestamps;
     if (launch.isEmpty())
       continue;
     if (std::exchange(needsBarrier, false))

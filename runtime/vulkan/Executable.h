@@ -6,15 +6,20 @@
 // has a table of its own, and all share the arena.
 #pragma once
 
+#include "runtime/Steps.h"
 #include "runtime/vulkan/Commands.h"
 #include "runtime/vulkan/Pipelines.h"
 #include "runtime/vulkan/Weights.h"
 
 namespace graphc::runtime::vulkan {
 
-/// A plan's dispatches, evaluated for one frame and one set of extents.
+/// The dispatches of one stretch, evaluated for one frame and one set of
+/// extents.
 struct Launches {
   struct Launch {
+    /// An index into the plan's dispatches.
+    size_t dispatch = 0;
+    bool barrierBefore = false;
     std::array<uint32_t, 3> grid{};
     std::vector<std::byte> pushed;
 
@@ -26,7 +31,7 @@ struct Launches {
   };
 
   uint32_t frame = 0;
-  std::vector<Launch> byDispatch;
+  std::vector<Launch> inOrder;
   /// How many of them are not empty.
   size_t count = 0;
   std::vector<std::byte> table;
@@ -56,12 +61,12 @@ public:
   uint32_t frames() const { return frameCount; }
   uint64_t tableBytes() const { return tableStride; }
 
-  /// `symbols` come from `bindShapes`.
-  Result<Launches> evaluate(const SymbolBindings &symbols,
-                            uint32_t frame) const;
+  /// `symbols` come from `bindShapes`, or with `step` from a `Cursor`.
+  Result<Launches> evaluate(const SymbolBindings &symbols, uint32_t frame,
+                            size_t step = 0) const;
   /// The same in the caller's memory.
-  Result<Launches> evaluate(const SymbolBindings &symbols,
-                            Placement placement) const;
+  Result<Launches> evaluate(const SymbolBindings &symbols, Placement placement,
+                            size_t step = 0) const;
 
   /// Points the frame's table at the inputs and then the outputs. Earlier work
   /// of that frame must have finished.
@@ -71,7 +76,7 @@ public:
   /// Records the dispatches, after a barrier against earlier kernels. With
   /// `timestamps` they run one at a time, and query `i` is written before
   /// dispatch `i` and after dispatch `i - 1`. An `order` then replaces the
-  /// plan's own.
+  /// launches' own.
   void record(Recorder recorder, const Launches &launches,
               VkQueryPool timestamps = VK_NULL_HANDLE,
               std::span<const size_t> order = {}) const;
@@ -81,6 +86,13 @@ private:
   Status allocate(const Uploader &uploader, WeightIndex *shared);
   Status evaluateGrid(const Dispatch &dispatch, const SymbolBindings &symbols,
                       std::array<uint32_t, 3> &grid) const;
+  /// Where each dispatch's latest table starts and ends.
+  using TableRanges = std::vector<std::pair<size_t, size_t>>;
+  Status addLaunch(size_t index, const SymbolBindings &symbols,
+                   Placement placement, Launches &launches,
+                   TableRanges &latest) const;
+  Result<int64_t> valueOf(const Expression &extent,
+                          const SymbolBindings &symbols) const;
   /// Appends `parameters` to `bytes`.
   Status pack(std::span<const Parameter> parameters,
               const SymbolBindings &symbols, Placement placement,

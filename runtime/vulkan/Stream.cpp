@@ -18,6 +18,7 @@ struct Replay {
   Commands commands;
   BlockRef table;
   SymbolBindings symbols;
+  size_t step = 0;
   /// The arena that the commands name; nothing while they are not valid.
   std::optional<VkDeviceAddress> arena;
   Launches launches;
@@ -99,9 +100,14 @@ public:
   Status stage(Bytes bytes, Upload upload);
   Status submitIfMuchWaits();
   Status reserveArena(uint64_t bytes);
-  Result<std::shared_ptr<Replay>> replayFor(LoadedModule &module,
-                                            const SymbolBindings &symbols);
+  Result<std::shared_ptr<Replay>>
+  replayFor(LoadedModule &module, const SymbolBindings &symbols, size_t step);
   Status addPorts(std::span<const Operand> operands);
+  Status addStretch(LoadedModule &module, const SymbolBindings &symbols,
+                    size_t step, std::span<const Operand> inputs,
+                    std::span<const Operand> outputs);
+  /// Submits the open batch, and waits for what the step reads.
+  Result<BlockRef> readNumbers(const Step &read);
   Result<std::shared_ptr<Batch>> submit(const Gather &gather,
                                         const BlockRef &staging);
   void retire();
@@ -125,6 +131,8 @@ public:
                               inbound = makePool(MemoryUse::Readback);
   /// Runs follow one another, so all share it.
   BufferRef arena;
+  /// Lives while a run that waits has tensors in the arena.
+  std::weak_ptr<void> arenaUser;
   Holdings open;
   std::vector<Upload> uploads;
   std::vector<VkDeviceAddress> ports;
@@ -194,12 +202,13 @@ Status Stream::State::reserveArena(uint64_t bytes) {
 
 /// Also reserves the arena, last, since running out of memory would free it.
 Result<std::shared_ptr<Replay>>
-Stream::State::replayFor(LoadedModule &module, const SymbolBindings &symbols) {
+Stream::State::replayFor(LoadedModule &module, const SymbolBindings &symbols,
+                         size_t step) {
   auto &replays = module.replays;
   const Executable &executable = *module.executable;
   auto isFree = [](const auto &replay) { return replay.use_count() == 1; };
   auto found = std::ranges::find_if(replays, [&](const auto &replay) {
-    return isFree(replay) && replay->symbols == symbols;
+    return isFree(replay) && replay->step == step && replay->symbols == symbols;
   });
   if (found == replays.end() && replays.size() >= kMaxReplays)
     found = std::ranges::find_if(replays, isFree);
@@ -220,13 +229,15 @@ Stream::State::replayFor(LoadedModule &module, const SymbolBindings &symbols) {
     open.keep(arena);
   Placement placement{arenaBytes > 0 ? arena->address() : 0,
                       replay.table->address()};
-  if (replay.arena != placement.arena || replay.symbols != symbols) {
+  if (replay.arena != placement.arena || replay.step != step ||
+      replay.symbols != symbols) {
     replay.arena.reset();
-    GRAPHC_TRY_VALUE(launches, executable.evaluate(symbols, placement));
+    GRAPHC_TRY_VALUE(launches, executable.evaluate(symbols, placement, step));
     GRAPHC_TRY(replay.commands.record(
         [&](Recorder recorder) { executable.record(recorder, launches); }));
     replay.launches = std::move(launches);
     replay.symbols = symbols;
+    replay.step = step;
     replay.arena = placement.arena;
   }
   return replays.back();
@@ -257,6 +268,32 @@ Status Stream::State::addPorts(std::span<const Operand> operands) {
     }
   }
   return copies ? copies->buffer()->flush() : Status();
+}
+
+Status Stream::State::addStretch(LoadedModule &module,
+                                 const SymbolBindings &symbols, size_t step,
+                                 std::span<const Operand> inputs,
+                                 std::span<const Operand> outputs) {
+  retire();
+  ports.clear();
+  GRAPHC_TRY(addPorts(inputs));
+  GRAPHC_TRY(addPorts(outputs));
+  GRAPHC_TRY_VALUE(replay, replayFor(module, symbols, step));
+  replay->launches.fillTable(replay->table->data(), ports);
+  GRAPHC_TRY(replay->table->buffer()->flush());
+  open.replays.push_back(std::move(replay));
+  return {};
+}
+
+Result<BlockRef> Stream::State::readNumbers(const Step &read) {
+  Gather gather({});
+  gather.bytes = read.symbols.size() * sizeof(int64_t);
+  gather.copies.push_back({arena, {read.index, 0, gather.bytes}});
+  GRAPHC_TRY_VALUE(staging, take(*inbound, gather.bytes, "a readback"));
+  GRAPHC_TRY_VALUE(batch, submit(gather, staging));
+  GRAPHC_TRY(batch->wait());
+  GRAPHC_TRY(staging->buffer()->invalidate());
+  return staging;
 }
 
 Result<std::shared_ptr<Batch>> Stream::State::takeBatch() {
@@ -348,7 +385,8 @@ Status Stream::State::trim() {
     return upload.tensor.use_count() == 1;
   });
   GRAPHC_TRY(finish());
-  arena = nullptr;
+  if (arenaUser.expired())
+    arena = nullptr;
   for (const auto &pool : {tensors, parameters, outbound, inbound})
     pool->trim();
   return {};
@@ -408,15 +446,37 @@ Result<BlockRef> Stream::upload(Bytes bytes) {
 Status Stream::run(LoadedModule &module, const SymbolBindings &symbols,
                    std::span<const Operand> inputs,
                    std::span<const Operand> outputs) {
-  state->retire();
-  state->ports.clear();
-  GRAPHC_TRY(state->addPorts(inputs));
-  GRAPHC_TRY(state->addPorts(outputs));
-  GRAPHC_TRY_VALUE(replay, state->replayFor(module, symbols));
-  replay->launches.fillTable(replay->table->data(), state->ports);
-  GRAPHC_TRY(replay->table->buffer()->flush());
-  state->open.replays.push_back(std::move(replay));
-  return {};
+  GRAPHC_TRY(checkNeverWaits(module.executable->plan(), "be queued"));
+  return state->addStretch(module, symbols, 0, inputs, outputs);
+}
+
+Result<std::vector<BlockRef>>
+Stream::runWaiting(LoadedModule &module, CallShapes &shapes,
+                   std::span<const Operand> inputs) {
+  auto arenaUser = std::make_shared<bool>();
+  state->arenaUser = arenaUser;
+  BlockRef numbers;
+  auto stretch = [&](const Cursor &start,
+                     const Step &read) -> Result<const std::byte *> {
+    GRAPHC_TRY(
+        state->addStretch(module, start.symbols, start.step, inputs, {}));
+    GRAPHC_TRY_VALUE(staging, state->readNumbers(read));
+    numbers = std::move(staging);
+    return static_cast<const std::byte *>(numbers->data());
+  };
+  const Executable &executable = *module.executable;
+  GRAPHC_TRY_VALUE(last, passWaits(executable.module().contents(),
+                                   executable.plan(), shapes, stretch));
+  std::vector<BlockRef> blocks;
+  std::vector<Operand> outputs;
+  for (const TensorType &type : shapes.outputs) {
+    GRAPHC_TRY_VALUE(block, allocate(type.byteCount().value_or(0)));
+    blocks.push_back(block);
+    outputs.push_back({block});
+  }
+  GRAPHC_TRY(
+      state->addStretch(module, last.symbols, last.step, inputs, outputs));
+  return blocks;
 }
 
 void Stream::abandon() { state->open.clear(); }

@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import numpy as np
+import pytest
 from harness import BUILD, ROOT, graphc, onnx_model, save_model
 
 LIBRARY = BUILD / "lib" / "libgraphc-runtime.so"
@@ -32,16 +33,25 @@ def test_programs(device):
     run_program("ModuleTest", "--gtest_filter=ProgramTest.*", device=device)
 
 
-def test_c_api(device, tmp_path):
+SUMS = {
+    "straight": "sums = ReduceSum(x, axis)",
+    "loop": """zeros = Sub(w, w)
+        sums = Scan <num_scan_inputs = 1, body = add (float[3] a, float[3] b) => (float[3] c)
+            { c = Add(a, b) }> (zeros, x)""",
+}
+
+
+@pytest.mark.parametrize("sums", SUMS)
+def test_c_api(sums, device, tmp_path):
     # The f16 value makes a plan use a feature that the host leaves off, where it may.
     model = onnx_model(
-        """(float[rows, 3] x) => (float[rows, 3] y) {
-            sums = ReduceSum(x, axis)
+        f"""(float[rows, 3] x) => (float[rows, 3] y) {{
+            {SUMS[sums]}
             halves = Cast<to = 10>(sums)
             floats = Cast<to = 1>(halves)
             scaled = Mul(x, w)
             y = Add(scaled, floats)
-        }""",
+        }}""",
         weights={"w": np.float32([1, 2, 3]), "axis": np.int64([0])},
     )
     halves = tmp_path / "halves.json"
@@ -50,6 +60,12 @@ def test_c_api(device, tmp_path):
     targets = ["--target", halves, "--target", "portable"]
     graphc("compile", save_model(model, tmp_path), "--dim", "rows=1..8", *targets, "-o", module)
     run_program("EmbeddingTest", module, device.selector, device=device)
+
+
+def test_a_program_that_waits_runs_but_is_not_recorded(device, tmp_path):
+    model = save_model(onnx_model("(float[5] x) => (int64[1,n] y) { y = NonZero(x) }"), tmp_path)
+    graphc("compile", model, "--target", "portable", "-o", tmp_path / "model.gcm")
+    run_program("WaitingTest", tmp_path / "model.gcm", device.selector, device=device)
 
 
 def test_library_exports_exactly_the_c_api():

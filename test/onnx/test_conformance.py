@@ -1,10 +1,13 @@
 """The node cases of the installed onnx package: each passes or is an expected refusal.
 
-A fixed sample runs by default, and all of them with GRAPHC_TEST_FULL=true.
+A fixed sample runs by default, and all of them with GRAPHC_TEST_FULL=true. On a machine with
+another version of onnx, GRAPHC_TEST_ONNX_WHEEL names the wheel of the pinned one, which has them.
 """
 
 import fnmatch
 import os
+import re
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -15,10 +18,15 @@ import pytest
 from batch import onnxruntime_outputs
 
 HERE = Path(__file__).parent
-CASES = Path(onnx.__file__).parent / "backend/test/data/node"
-NAMES = sorted(path.parent.name.removeprefix("test_") for path in CASES.glob("*/model.onnx"))
+WHEEL = os.environ.get("GRAPHC_TEST_ONNX_WHEEL")
+VERSION = Path(WHEEL).name.split("-")[1] if WHEEL else onnx.__version__
+PACKAGES = zipfile.Path(WHEEL) if WHEEL else Path(onnx.__file__).parent.parent
+CASES = PACKAGES / "onnx/backend/test/data/node/"
+NAMES = sorted(f.name.removeprefix("test_") for f in CASES.iterdir() if (f / "model.onnx").exists())
 # One case in this many runs by default.
 SAMPLING = {"reference": 8, "portable": 32, "native": 32, "gpu": 8}
+# The cases are dealt out to this many tests, which `pytest -n` can spread.
+SHARES = 16
 
 
 def read_list(name):
@@ -39,6 +47,15 @@ def lookup(entries, name):
     return next((rest for pattern, rest in entries if fnmatch.fnmatchcase(name, pattern)), None)
 
 
+def copy_case(name, scratch):
+    """The folder of a case's model, inputs and outputs, as files that the command can open."""
+    case, folder = CASES / f"test_{name}", scratch / name
+    folder.mkdir()
+    for file in [case / "model.onnx", *(case / "test_data_set_0").iterdir()]:
+        (folder / file.name).write_bytes(file.read_bytes())
+    return folder
+
+
 def unsupported_type(model):
     """What the refusal must say of a case whose inputs or outputs are not plain tensors."""
     ordinary = {*range(1, 8), *range(9, 14), onnx.TensorProto.BFLOAT16}
@@ -47,22 +64,22 @@ def unsupported_type(model):
     return None if plain else "supported"
 
 
-def run_case(folder, model, backend, scratch):
-    inputs = []
+def run_case(folder, model, backend):
+    inputs, scratch = [], folder / "out.npz"
     for index, value in enumerate(model.graph.input):
-        inputs += ["-i", f"{value.name}={folder}/test_data_set_0/input_{index}.pb"]
+        inputs += ["-i", f"{value.name}={folder}/input_{index}.pb"]
     harness.graphc("run", folder / "model.onnx", *inputs, "-o", scratch, device=backend)
     with np.load(scratch) as outputs:
         return [outputs[value.name] for value in model.graph.output]
 
 
-def wanted_outputs(name, model):
+def wanted_outputs(folder, model):
     def read(kind, values):
-        paths = (CASES / f"test_{name}/test_data_set_0/{kind}_{i}.pb" for i in range(len(values)))
+        paths = (folder / f"{kind}_{i}.pb" for i in range(len(values)))
         arrays = (onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths)
         return {value.name: array for value, array in zip(values, arrays, strict=True)}
 
-    if fnmatch.fnmatchcase(name, AS_ONNXRUNTIME):
+    if fnmatch.fnmatchcase(folder.name, AS_ONNXRUNTIME):
         return onnxruntime_outputs(model, read("input", model.graph.input)).values()
     return read("output", model.graph.output).values()
 
@@ -81,42 +98,57 @@ def compare(got, want, rounds):
         np.testing.assert_array_equal(got, want)
 
 
+def expected_refusal(name):
+    model = onnx.load_from_string((CASES / f"test_{name}/model.onnx").read_bytes())
+    return lookup(REFUSALS, name) or unsupported_type(model)
+
+
 def check_case(name, backend, scratch):
-    folder = CASES / f"test_{name}"
+    """How the case ends, if that is as it should."""
+    folder = copy_case(name, scratch)
     model = onnx.load(folder / "model.onnx")
-    refusal = lookup(REFUSALS, name) or unsupported_type(model)
+    refusal = expected_refusal(name)
     if refusal:
         with pytest.raises(harness.Refused, match=refusal):
-            run_case(folder, model, backend, scratch)
-        return
+            run_case(folder, model, backend)
+        return "refused"
     try:
-        outputs = run_case(folder, model, backend, scratch)
+        outputs = run_case(folder, model, backend)
     except harness.Refused as error:
         # Not every device has f64, and none has all of its functions.
         if backend is harness.REFERENCE or "f64" not in str(error):
             raise
-        return
+        return "refused"
     rounds = lookup(ROUNDING, name) is not None
-    for got, want in zip(outputs, wanted_outputs(name, model), strict=True):
+    for got, want in zip(outputs, wanted_outputs(folder, model), strict=True):
         compare(got, want, rounds)
+    return "rounded" if rounds else "passed"
 
 
 def test_the_suite_is_the_pinned_one():
-    assert (onnx.__version__, len(NAMES)) == ("1.22.0", 1765)
+    assert (VERSION, len(NAMES)) == ("1.22.0", 1765)
 
 
 def test_every_listed_pattern_names_a_case():
     assert [p for p, _ in REFUSALS + ROUNDING if not fnmatch.filter(NAMES, p)] == []
 
 
-def test_node_cases(backend, tmp_path):
+def test_few_cases_are_excused():
+    assert sum(not expected_refusal(n) and lookup(ROUNDING, n) is None for n in NAMES) >= 1400
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_node_cases(backend, share, tmp_path):
     step = 1 if os.environ.get("GRAPHC_TEST_FULL") == "true" else SAMPLING[backend.name]
+    pattern = os.environ.get("GRAPHC_TEST_CASES")
+    sample = [name for name in NAMES if zlib.crc32(name.encode()) % step == 0]
+    chosen = [name for name in NAMES if re.search(pattern, name)] if pattern else sample
     problems = []
-    for name in NAMES:
-        if zlib.crc32(name.encode()) % step == 0:
-            try:
-                check_case(name, backend, tmp_path / "out.npz")
-            except (AssertionError, harness.Refused, pytest.fail.Exception) as error:
-                message = " ".join(str(error).replace(str(CASES), "").split())
-                problems.append(f"{name}: {message[:300]}")
+    for name in chosen[share::SHARES]:
+        try:
+            # `pytest -rP` shows these lines.
+            print(f"conformance: {check_case(name, backend, tmp_path)} {name}")
+        except (AssertionError, harness.Refused, pytest.fail.Exception) as error:
+            message = " ".join(str(error).replace(str(tmp_path), "").split())
+            problems.append(f"{name}: {message[:300]}")
     assert not problems, "\n".join(problems)

@@ -79,7 +79,7 @@ def test_a_condition_known_only_at_run_time(backend):
         assert_matches(got["y"], np.full(300, want, np.float32))
 
 
-def test_loops_are_unrolled():
+def test_short_loops():
     model = onnx_model("""(float[3] x) => (float[3] last, float[3,3] all, float sum, float[3] sums)
         <int64 many = {99}, int64 two = {2}, bool yes = {1}, float zero = {0}> {
         last, all = Loop (many, yes, x) <body = b (int64 i, bool c, float[3] v) =>

@@ -119,10 +119,3 @@ def test_an_input_that_decides_a_shape():
         harness.assert_matches(harness.run(model, {"x": x, "to": shape})["y"], x.reshape(shape))
     with pytest.raises(harness.Refused, match='value of the input "to"'):
         harness.emit(model, "graph")
-
-
-def test_a_shape_that_depends_on_much_data_is_refused():
-    model = harness.onnx_model("""(int64[999] x) => (float[n] y)
-        { n = ReduceMax(x)  y = ConstantOfShape(n) }""")
-    with pytest.raises(harness.Refused, match='node "y".*decides a shape.*"x"'):
-        harness.run(model, {"x": np.ones(999, np.int64)})

@@ -126,3 +126,18 @@ schedule.program @no_readback {
   %y = schedule.output "y" : tensor<3xf32>
   schedule.dispatch @make() -> (%y) flops [0]
 }
+
+// -----
+
+// The first step would be right, and the second would not.
+schedule.program @overwritten_in_a_loop arena 256 {
+  %kept = schedule.temporary at 0 : tensor<3xf32>
+  schedule.dispatch @start() -> (%kept) flops [0]
+  schedule.label 0 repeats 2
+  // expected-error @below {{@first reads a buffer that @second overwrites while it is live}}
+  schedule.dispatch @first(%kept) -> () flops [0]
+  schedule.barrier
+  %late = schedule.temporary at 0 : tensor<3xf32>
+  schedule.dispatch @second() -> (%late) flops [0]
+  schedule.jump 0 unless [0]
+}

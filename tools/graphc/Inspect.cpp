@@ -38,6 +38,33 @@ Array portsJson(const std::vector<runtime::Port> &ports,
   return result;
 }
 
+auto waitsOf(const runtime::Plan &plan) {
+  return llvm::make_filter_range(plan.steps, [](const runtime::Step &step) {
+    return step.kind == runtime::Step::Kind::Read;
+  });
+}
+
+std::vector<std::string> symbolsOf(const runtime::Step &step,
+                                   const runtime::ModuleContents &contents) {
+  std::vector<std::string> names;
+  names.reserve(step.symbols.size());
+  for (uint32_t symbol : step.symbols)
+    names.push_back(contents.symbols[symbol].name);
+  return names;
+}
+
+Array waitsJson(const runtime::Plan &plan,
+                const runtime::ModuleContents &contents) {
+  Array waits;
+  for (const runtime::Step &wait : waitsOf(plan))
+    waits.push_back(
+        Object{{"node", jsonText(wait.node.name)},
+               {"type", jsonText(wait.node.type)},
+               {"symbols",
+                Array(llvm::map_range(symbolsOf(wait, contents), jsonText))}});
+  return waits;
+}
+
 Object moduleJson(const runtime::Module &module, const runtime::Plan &plan) {
   const runtime::ModuleContents &contents = module.contents();
   Array symbols, targets, schedule;
@@ -60,6 +87,7 @@ Object moduleJson(const runtime::Module &module, const runtime::Plan &plan) {
                 {"arena_bytes", plan.arenaBytes},
                 {"peak_live_bytes", plan.peakLiveBytes},
                 {"weight_bytes", module.weightBytes(plan)},
+                {"waits", waitsJson(plan, contents)},
                 {"schedule", std::move(schedule)}};
 }
 
@@ -80,6 +108,13 @@ void printPlan(const runtime::Module &module, const runtime::Plan &plan) {
   print("arena       {} (at most {} is live at once)\n",
         formatBytes(plan.arenaBytes), formatBytes(plan.peakLiveBytes));
   print("weights     {}\n", formatBytes(module.weightBytes(plan)));
+  for (const runtime::Step &wait : waitsOf(plan))
+    print("wait        node \"{}\" ({}) needs {} from the device\n",
+          wait.node.name, wait.node.type,
+          llvm::join(symbolsOf(wait, module.contents()), ", "));
+  if (!waitsOf(plan).empty())
+    print(
+        "            so it cannot be recorded into a host's command buffer\n");
   for (auto [index, dispatch] : llvm::enumerate(plan.dispatches))
     print("{:>5}  {:<{}}  {}\n", index, plan.kernels[dispatch.kernel].name,
           longestKernelName(plan), describeNodes(dispatch));

@@ -1,0 +1,1 @@
+graphc_library(GraphcControlPasses MLIR LINKS GraphcGraphDialect MLIRPass)
