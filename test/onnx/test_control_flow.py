@@ -196,3 +196,10 @@ def test_torch_exports(device, tmp_path):
     model = Compiled(onnx.load(path), device, tmp_path, time="1..40", rows="1..3")
     model.check(x=normal(13, 2, 6))
     model.check(x=normal(1, 3, 6))
+
+
+def test_a_recurrent_operator_in_f16(device, tmp_path):
+    batch = Batch(opset=14)
+    weights = [batch.normal(1, 3 * 16, size) / 4 for size in (24, 16)]
+    batch.case("GRU", batch.input((21, 3, 24)), *weights, hidden_size=16, outputs=2)
+    Compiled(batch.model(), device, tmp_path, "--precision=f16").check("f16", **batch.feeds())
