@@ -35,8 +35,8 @@ int main(int argc, char **argv) {
                        out = {output.type, host.buffer, 32, 64};
   REQUIRE(graphc_program_record(program, beginCommands(&host), 0, &in, 1, &out,
                                 1) == GRAPHC_UNSUPPORTED);
-  REQUIRE(
-      strstr(graphc_last_error(), "\"y\" (NonZero) makes the program wait"));
+  REQUIRE(strstr(graphc_last_error(),
+                 "\"y\" (NonZero) makes the program wait") != NULL);
 
   graphc_program_destroy(program);
   graphc_device_destroy(device);
