@@ -43,10 +43,10 @@ TEST_F(Jit, TheOptionsBoundAComputedSize) {
                           .output("y", kF32, {"size"})
                           .bytes();
   gc::ModelOptions options;
-  options.dims["y.size"] = {0, 299};
+  options.dims["make_y.size"] = {0, 299};
   auto model = gc::Model::fromBytes(bytes.data(), bytes.size(), options);
   Tensor x = gc::astype(counting({300}), gc::DType::I64);
-  EXPECT_REFUSED(model({x + 1}), "makes y.size 300");
+  EXPECT_REFUSED(model({x + 1}), "makes make_y.size 300");
   EXPECT_EQ(model({x})[0].shape(), gc::Shape{299});
 }
 
