@@ -3,6 +3,7 @@
 
 #include "lib/compiler/Errors.h"
 #include "lib/compiler/Extents.h"
+#include "lib/compiler/NativeDevice.h"
 #include "lib/compiler/Source.h"
 #include "lib/io/TargetJson.h"
 #include "lib/tune/Tuner.h"
@@ -43,8 +44,8 @@ compileTuned(const Ir &program, std::vector<Target> targets,
              PipelineOptions pipeline, const GraphcCompileOptions &options) {
   if (!(options.tune_budget >= 0))
     return makeError("options->tune_budget is a number of seconds, 0 or more");
-  GRAPHC_EXPECT(device, toExpected(runtime::findDevice(
-                            options.tune_device ? options.tune_device : "")));
+  GRAPHC_EXPECT(device, compiler::findNativeDevice(
+                            options.tune_device ? options.tune_device : ""));
   if (entriesOf(options.targets).empty())
     targets.insert(targets.begin(), device.target);
   tune::Tuner tuner(device);

@@ -97,17 +97,27 @@ ProgramRef decode(DeviceState &device, std::vector<std::byte> file,
                      : nullptr;
 }
 
-/// Gives the fusions their stored configs and, with a `budget`, tunes the rest.
-/// Tells whether tuning left nothing out.
-bool applyTuning(DeviceState &device, const compiler::Ir &fused,
-                 TuningBudget *budget) {
-  if (!budget && tuningVersion().empty())
-    return false;
+/// Lowers `source` with the stored choices and, with a `budget`, tunes the
+/// rest. Tells whether tuning left nothing out.
+std::pair<compiler::Ir, bool> fuseAndTune(DeviceState &device,
+                                          const compiler::Ir &source,
+                                          PipelineOptions options,
+                                          TuningBudget *budget) {
   tune::Tuner tuner(device.stream().device(), {budget ? budget->load() : 0});
-  tune::Summary summary = unwrap(tuner.tune(fused.module()));
-  if (budget && summary.tuned > 0)
-    *budget -= summary.seconds;
-  return budget && summary.skipped == 0;
+  bool isComplete = budget;
+  if (budget || !tuningVersion().empty())
+    options.tune = [&](mlir::ModuleOp module) -> llvm::Error {
+      llvm::Expected<tune::Summary> summary = tuner.tune(module);
+      if (!summary)
+        return summary.takeError();
+      if (budget && summary->tuned > 0)
+        *budget -= summary->seconds;
+      isComplete &= summary->skipped == 0;
+      return llvm::Error::success();
+    };
+  compiler::Ir fused =
+      unwrap(source.lower(Phase::Optimized, device.target(), options));
+  return {std::move(fused), isComplete};
 }
 
 } // namespace
@@ -150,9 +160,8 @@ ProgramRef buildProgram(DeviceState &device, const Recipe &recipe) {
     compiler::Ir source = recipe.source();
     if (recipe.validates)
       checks = addChecks(source);
-    compiler::Ir fused =
-        unwrap(source.lower(Phase::Optimized, info.target, recipe.options));
-    name = cacheName(recipe, info, applyTuning(device, fused, budget));
+    auto [fused, isTuned] = fuseAndTune(device, source, recipe.options, budget);
+    name = cacheName(recipe, info, isTuned);
     module = unwrap(fused.compile(info.target, recipe.options));
     overwrites =
         findOverwrites(fused, module->contents().plans.front(), info.target);
@@ -206,11 +215,10 @@ std::string printAt(Stage stage, const compiler::Ir &source,
   static_assert(Phase(Stage::Schedule) == Phase::Schedule);
   if (stage == Stage::Graph)
     return source.print();
-  compiler::Ir fused =
-      unwrap(source.lower(Phase::Optimized, device.target(), options));
+  compiler::Ir fused = fuseAndTune(device, source, options, nullptr).first;
   if (stage == Stage::Dot)
     return compiler::drawFusions(fused);
-  applyTuning(device, fused, nullptr);
+
   return unwrap(fused.lower(Phase(stage), device.target(), options)).print();
 }
 

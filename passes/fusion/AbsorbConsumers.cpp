@@ -5,6 +5,7 @@
 // reads earlier groups alone, and no cycle can form.
 #include "passes/fusion/FusionPlan.h"
 
+#include "dialects/graph/StorageCast.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
@@ -81,6 +82,8 @@ void Absorber::visit(Operation *op, bool merge) {
         emit::reducedAxes(op) ? int64_t(plan.groups.size()) - 1 : last;
     int64_t earliest = std::max({last, host - kSiblingReach, int64_t{0}});
     std::optional<Place> place;
+    // Partial sums are widened before they are first stored, whatever else is.
+    merge |= isStorageCast(op) && isMarkedStored(op->getResult(0));
     while (merge && host >= earliest && !(place = placeIn(host, op)))
       --host;
     if (!place && emit::isAnchor(op)) {

@@ -23,6 +23,9 @@ mlir::Value addOverlaps(ConvTransposeOp op, GraphBuilder &builder);
 bool canSplitPhases(ConvTransposeOp op);
 mlir::Value splitPhases(ConvTransposeOp op, GraphBuilder &builder);
 
+/// The deepest product that stays within a thread's limit of loop iterations.
+inline constexpr int64_t kLongestDepth = 1 << 18;
+
 /// The parts that would fill the device, and are short enough for one kernel.
 int64_t countDepthParts(MatmulOp op);
 mlir::Value splitDepth(MatmulOp op, GraphBuilder &builder);

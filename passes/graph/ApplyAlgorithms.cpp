@@ -1,7 +1,9 @@
 // Chooses how each contraction is computed, and rewrites those whose algorithm
 // takes several ops. `direct` and `implicit` only choose an emitter.
 #include "dialects/graph/Convolutions.h"
+#include "dialects/graph/Packing.h"
 #include "passes/graph/Algorithms.h"
+#include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
 
@@ -23,6 +25,9 @@ bool isContraction(Operation *op) {
 
 /// Whether `algorithm` has a chance against the first of `rankAlgorithms`.
 bool isPlausible(Operation *op, Algorithm algorithm) {
+  // Only the default reads quantised weights in place.
+  if (findPacking(op->getOperand(1)))
+    return false;
   if (auto matmul = dyn_cast<MatmulOp>(op))
     return algorithm == Algorithm::SplitK ? countDepthParts(matmul) >= 4
                                           : algorithm == Algorithm::Implicit;
@@ -48,11 +53,15 @@ bool isPlausible(Operation *op, Algorithm algorithm) {
 
 Algorithm likeliest(Operation *op) {
   if (auto matmul = dyn_cast<MatmulOp>(op)) {
-    // Workgroups split the depth among their own units, up to a point.
+    // Workgroups split the depth among their own units, up to a point. Weights
+    // would lose their packing.
     constexpr int64_t kDeep = 8192;
-    bool isDeep = shapeOf(matmul.getLhs()).back().range().hi >= kDeep;
-    return isDeep && countDepthParts(matmul) >= 4 ? Algorithm::SplitK
-                                                  : Algorithm::Implicit;
+    int64_t depth = shapeOf(matmul.getLhs()).back().range().hi;
+    bool pays = depth >= kDeep && isPlausible(op, Algorithm::SplitK) &&
+                !sourceConstant(matmul.getRhs());
+    return pays || (depth > kLongestDepth && depth != kUnbounded)
+               ? Algorithm::SplitK
+               : Algorithm::Implicit;
   }
   if (canUse(op, Algorithm::Phases))
     return Algorithm::Phases;

@@ -12,9 +12,8 @@ using namespace mlir;
 namespace graphc::graph {
 namespace {
 
-/// The shortest part repays a tile's start, and the longest keeps a thread
-/// within its limit of loop iterations.
-constexpr int64_t kShortestPart = 256, kLongestPart = 1 << 15;
+/// A shorter part would not repay the start of a tile.
+constexpr int64_t kShortestPart = 256;
 /// Parts are whole steps of a tiled kernel.
 constexpr int64_t kStep = 64;
 
@@ -30,7 +29,7 @@ int64_t countDepthParts(MatmulOp op) {
     return 1;
   int64_t units = std::max<int64_t>(getTarget(op).computeUnits, 32);
   return std::max<int64_t>(std::min(units / tiles, depth / kShortestPart),
-                           llvm::divideCeil(depth, kLongestPart));
+                           llvm::divideCeil(depth, kLongestDepth));
 }
 
 Value splitDepth(MatmulOp op, GraphBuilder &builder) {

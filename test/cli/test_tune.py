@@ -123,6 +123,6 @@ def test_algorithms_are_raced_and_remembered(portable, tmp_path):
     first = call("compile", path, *flags, device=portable, environment=variables)
     timed = [json.loads(line) for line in log.read_text().splitlines()]
     raced = [entry for entry in timed if entry["emitter"] == "algorithm"]
-    assert len(raced) == 4 and not any(entry["rejected"] for entry in raced)
+    assert len(raced) == 4 and sum(entry["winner"] for entry in raced) == 1
     second = call("compile", path, *flags, device=portable, environment=variables)
     assert second.stdout == first.stdout and "tuned" not in second.stderr

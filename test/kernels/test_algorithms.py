@@ -58,12 +58,19 @@ def test_split_depth(device, dtype):
     p.check(device, at=[dict(depth=n) for n in (0, 1, 193, 300)])
 
 
-def test_parts_may_exceed_f16(device):
+@pytest.mark.parametrize("flags", [[], ["--no-fusion"]])
+def test_parts_may_exceed_f16(device, flags):
     p = Program()
     a = p.input((16, 512), "f16", lambda _, s: np.full(s, 32) * np.repeat([1, -1], 256))
     b = p.input((512, 16), "f16", lambda _, s: np.full(s, 32) + np.eye(*s))
     p.output(p.using("split_k", p.matmul(a, b)))
-    p.check(device)
+    p.check(device, *flags)
+
+
+def test_a_large_result_is_not_split():
+    p = Program()
+    p.output(p.matmul(p.input((16384, 100000), "f16"), p.input((100000, 16448), "f16")))
+    assert "reduce" not in harness.emit(p.text(), "optimized", "--target", "portable")
 
 
 def test_a_very_deep_product_is_split_unasked(portable):

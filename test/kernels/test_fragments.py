@@ -44,7 +44,7 @@ def test_direct_convolutions(matrices, side):
     p = Program()
     for taps, spill, options in [(1, 0, dict(stride=2, groups=2)), (2, 0, dict(low=1, high=1))]:
         config = tiling((2 * side, 2 * side, side), (2, 1, 1), 2, 1, taps)
-        with p.fusion("tiled", **config, direct=1, spill=spill):
+        with p.fusion("tiled", **config, direct=1, spill=spill, ahead=taps - 1):
             x = p.input((2, 7, 9, 2 * side), "f16")
             p.output(with_epilogue(p, p.conv(x, 4 * side, (3, 2), **options)))
     p.check(matrices)

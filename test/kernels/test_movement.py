@@ -85,3 +85,11 @@ def test_a_long_chain_of_shuffles_is_cut(portable):
     p.output(x)
     assert 1 < harness.inspect(p.text())["dispatches"] < 8
     p.check(portable)
+
+
+def test_threads_spread_along_a_transposed_axis(device):
+    p = Program()
+    for rows, spread in [(64, 4), (61, 8), (40, 2)]:
+        with p.fusion("loop", vector=4, tile=4, tile_axis=1, spread=spread):
+            p.output(p.transpose(p.input((3, 12, rows)), [0, 2, 1]))
+    p.check(device)

@@ -40,21 +40,20 @@ class Graphc:
         record: Record = json.loads(self.call("bench", model, "--json", *times, *flags))
         return record
 
-    def measure(self, model: str = "model.onnx", *flags: str) -> Record:
-        """The record of `graphc bench`, once the output has been checked."""
-        words = [model, "--precision", self.precision, *flags]
-        record = self.bench(*words, "--profile")
+    def check_output(self, record: Record, *words: str) -> Record:
         feeds = [f"-i{name}={name}.npy" for name in record["inputs"]]
         self.call("run", *words, *feeds, "-o", "out.npz")
         with np.load(self.folder / "out.npz") as outputs:
-            got = outputs[outputs.files[0]]
-        record["error"] = check(
-            self.folder.name, got, np.load(self.folder / "y.npy"), self.precision
-        )
-        return record
+            got, want = outputs[outputs.files[0]], np.load(self.folder / "y.npy")
+        return record | {"error": check(self.folder.name, got, want, self.precision)}
+
+    def measure(self, model: str = "model.onnx", *flags: str) -> Record:
+        """The record of `graphc bench`, once the output has been checked."""
+        words = [model, "--precision", self.precision, *flags]
+        return self.check_output(self.bench(*words, "--profile"), *words)
 
     def measure_module(self, *flags: str) -> Record:
         """The record of a stored module's second start, with the copies from and to the host."""
         self.call("compile", "model.onnx", "--precision", self.precision, *flags, "-o", "m.gcm")
         self.bench("m.gcm")
-        return self.bench("m.gcm", "--copies")
+        return self.check_output(self.bench("m.gcm", "--copies"), "m.gcm")

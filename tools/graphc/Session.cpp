@@ -1,5 +1,6 @@
 #include "tools/graphc/Session.h"
 
+#include "lib/compiler/NativeDevice.h"
 #include "tools/graphc/Console.h"
 #include "tools/graphc/Targets.h"
 
@@ -10,7 +11,9 @@ namespace graphc::cli {
 llvm::Expected<Session>
 Session::start(const Model &model, const std::optional<compiler::Ir> &source,
                const Options &options) {
-  GRAPHC_EXPECT(info, toExpected(runtime::findDevice(options.device)));
+  GRAPHC_EXPECT(info, options.tune
+                          ? compiler::findNativeDevice(options.device)
+                          : toExpected(runtime::findDevice(options.device)));
   if (options.device.empty() && info.type == runtime::DeviceType::Cpu)
     note("there is no usable GPU, so this runs on the software device {}",
          info.name);

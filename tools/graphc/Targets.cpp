@@ -1,5 +1,6 @@
 #include "tools/graphc/Targets.h"
 
+#include "lib/compiler/NativeDevice.h"
 #include "lib/io/File.h"
 #include "lib/io/TargetJson.h"
 #include "runtime/Device.h"
@@ -15,7 +16,7 @@ llvm::Expected<Target> resolveTarget(const std::string &name,
   if (name == "portable")
     return Target();
   if (name == "native") {
-    GRAPHC_EXPECT(device, toExpected(runtime::findDevice(options.device)));
+    GRAPHC_EXPECT(device, compiler::findNativeDevice(options.device));
     return device.target;
   }
   if (!llvm::sys::fs::exists(name))
