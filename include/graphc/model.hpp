@@ -68,6 +68,15 @@ public:
   std::vector<Tensor> run(std::map<std::string, Tensor> inputs,
                           const std::vector<std::string> &outputs = {}) const;
 
+  /// A copy of the weights: the float initialisers, without scalars, settings
+  /// such as a resize's scales, and the statistics of batch norms.
+  std::map<std::string, Tensor> parameters(const Device &device = {}) const;
+  /// With these in place of any float initialisers. The model becomes part of
+  /// the traced program, as it does for an input under `grad`.
+  std::vector<Tensor>
+  operator()(std::vector<Tensor> inputs,
+             const std::map<std::string, Tensor> &parameters) const;
+
 private:
   struct State;
   explicit Model(std::shared_ptr<State> state) : state(std::move(state)) {}

@@ -156,13 +156,21 @@ llvm::Expected<SymbolRanges> resolveSymbols(ArrayRef<InputInfo> inputs,
 }
 
 void narrowSymbols(ModuleOp module, const SymbolRanges &ranges) {
+  std::map<std::string, Dim, std::less<>> values;
+  for (const auto &[name, range] : ranges)
+    values[name] = Dim::symbol(name, range);
+  replaceSymbols(module, values);
+}
+
+void replaceSymbols(ModuleOp module,
+                    const std::map<std::string, Dim, std::less<>> &values) {
   auto narrow = [&](ArrayRef<Dim> extents) {
     Dims result;
     for (const Dim &extent : extents)
       result.push_back(
           extent.substitute([&](const DimAtom &symbol) -> std::optional<Dim> {
-            if (auto range = ranges.find(symbol.name); range != ranges.end())
-              return Dim::symbol(symbol.name, range->second);
+            if (auto value = values.find(symbol.name); value != values.end())
+              return value->second;
             return std::nullopt;
           }));
     return result;
@@ -172,12 +180,14 @@ void narrowSymbols(ModuleOp module, const SymbolRanges &ranges) {
   replacer.addReplacement([&](graph::DimsAttr dims) -> Attribute {
     return graph::DimsAttr::get(context, narrow(dims.getValues()));
   });
-  replacer.addReplacement([&](RankedTensorType type) -> Type {
-    if (!graph::isGraphTensor(type))
-      return type;
-    return graph::getTensorType(context, narrow(graph::shapeOf(type)),
-                                graph::dtypeOf(type));
-  });
+  replacer.addReplacement(
+      [&](RankedTensorType type) -> std::pair<Type, WalkResult> {
+        if (graph::isGraphTensor(type))
+          type = graph::getTensorType(context, narrow(graph::shapeOf(type)),
+                                      graph::dtypeOf(type));
+        // A replacement may use the name that it replaces.
+        return {type, WalkResult::skip()};
+      });
   replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true,
                                         /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);

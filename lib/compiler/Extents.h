@@ -33,6 +33,10 @@ llvm::Expected<SymbolRanges>
 resolveSymbols(llvm::ArrayRef<onnx::InputInfo> inputs,
                const onnx::ImportOptions &options);
 
+/// Replaces these symbols in every type and attribute of `module`.
+void replaceSymbols(mlir::ModuleOp module,
+                    const std::map<std::string, Dim, std::less<>> &values);
+
 /// Gives the symbols these ranges, in every type and attribute of `module`.
 void narrowSymbols(mlir::ModuleOp module, const SymbolRanges &ranges);
 

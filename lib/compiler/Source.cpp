@@ -120,7 +120,8 @@ std::vector<InputInfo> Source::inputs() const {
 }
 
 llvm::Expected<Ir> Source::import(const ImportOptions &options,
-                                  std::vector<std::string> *wanted) const {
+                                  std::vector<std::string> *wanted,
+                                  std::shared_ptr<MLIRContext> context) const {
   if (!isOnnx()) {
     GRAPHC_EXPECT(ir, narrow(std::get<Ir>(parsed), options));
     GRAPHC_CHECK(captureDiagnostics(*ir.module().getContext(), file, [&] {
@@ -128,7 +129,8 @@ llvm::Expected<Ir> Source::import(const ImportOptions &options,
     }));
     return std::move(ir);
   }
-  std::shared_ptr<MLIRContext> context = makeContext();
+  if (!context)
+    context = makeContext();
   OwningOpRef<ModuleOp> module;
   GRAPHC_CHECK(captureDiagnostics(*context, file, [&] {
     module = std::get<onnx::Model>(parsed).import(*context, options, wanted);

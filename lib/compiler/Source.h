@@ -25,8 +25,11 @@ public:
   bool isOnnx() const { return std::holds_alternative<onnx::Model>(parsed); }
 
   /// The inputs whose values a shape asks for, given or not, go to `wanted`.
-  llvm::Expected<Ir> import(const ImportOptions &options,
-                            std::vector<std::string> *wanted = nullptr) const;
+  /// An ONNX file is imported into `context`, if one is given.
+  llvm::Expected<Ir>
+  import(const ImportOptions &options,
+         std::vector<std::string> *wanted = nullptr,
+         std::shared_ptr<mlir::MLIRContext> context = nullptr) const;
 
 private:
   Source(std::string file, std::variant<onnx::Model, Ir> parsed)

@@ -13,8 +13,9 @@
 namespace graphc::trace {
 namespace {
 
-/// For the automatic evaluation of deep traces, a bundle counts as this many.
-constexpr uint32_t kBundleDepth = 64;
+/// For the automatic evaluation of deep traces, a bundle counts as its nodes,
+/// but as no more than this: an update still joins the program.
+constexpr uint32_t kMostBundleDepth = 256;
 
 /// One call of `differentiate`.
 struct Session {
@@ -57,6 +58,8 @@ public:
   /// A private node, which `make` would take for one that it may evaluate.
   Tensor add(Operation operation, llvm::ArrayRef<Tensor> inputs,
              uint32_t capture);
+
+  size_t size() const { return own.size(); }
 
   /// Of the other nodes that the copies read.
   bool readsAbstract = false;
@@ -180,6 +183,25 @@ std::vector<Tensor> attachBackward(const BackwardFunction &backward,
 
 bool isDifferentiating() { return session != nullptr; }
 
+bool dependsOnVariable(const Tensor &tensor) {
+  if (!session)
+    return false;
+  llvm::SmallVector<Node *> pending{&nodeOf(tensor)};
+  llvm::DenseSet<Node *> seen;
+  // The outermost session lists the sources of all.
+  Session *outermost = session;
+  while (outermost->outer)
+    outermost = outermost->outer;
+  while (!pending.empty())
+    if (Node *node = pending.pop_back_val();
+        node->isAbstract && seen.insert(node).second)
+      for (const Tensor &input : node->inputs)
+        pending.push_back(&nodeOf(input));
+  return llvm::any_of(outermost->sources, [&](const Tensor &source) {
+    return seen.contains(&nodeOf(source));
+  });
+}
+
 } // namespace graphc::trace
 
 namespace graphc {
@@ -237,7 +259,8 @@ Differentiated differentiate(const TensorFunction &function,
   for (auto [place, value] : llvm::zip(places, inner)) {
     *place = make(name, markLike(Mark::Member, value), Tensor(value), bundle);
     nodeOf(*place).isAbstract = copier.readsAbstract;
-    nodeOf(*place).depth = copier.depth + kBundleDepth;
+    nodeOf(*place).depth =
+        copier.depth + std::min<uint32_t>(copier.size(), kMostBundleDepth);
   }
   return {std::move(results), std::move(variables)};
 }

@@ -21,6 +21,8 @@ enum class Mark : uint8_t {
   Bundle,
   /// Its first input. The second is the bundle.
   Member,
+  /// One output of an ONNX model that is part of the program.
+  Model,
 };
 
 inline bool isMark(const Node &node, Mark mark) {
@@ -29,5 +31,7 @@ inline bool isMark(const Node &node, Mark mark) {
 
 /// Whether this thread is inside a function that is being differentiated.
 bool isDifferentiating();
+/// Whether `tensor` is computed from an argument of such a function.
+bool dependsOnVariable(const Tensor &tensor);
 
 } // namespace graphc::trace

@@ -59,8 +59,10 @@ Value lowerMark(GraphBuilder &g, const Instruction &instruction,
     return g.broadcast(g.scalar(0, instruction.dtype), Dim(0));
   case Mark::Member:
     return in[0];
+  case Mark::Model:
+    break;
   }
-  llvm_unreachable("unknown mark");
+  llvm_unreachable("models are inlined");
 }
 
 } // namespace graphc::trace

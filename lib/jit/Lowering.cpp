@@ -4,7 +4,9 @@
 #include "dialects/graph/SourceNodes.h"
 #include "lib/compiler/Errors.h"
 #include "lib/jit/Composites.h"
+#include "lib/jit/Gradient.h"
 #include "lib/jit/GradientLowering.h"
+#include "lib/jit/InlinedModel.h"
 #include "lib/jit/KernelLowering.h"
 #include "lib/jit/Threefry.h"
 #include "passes/autodiff/Passes.h"
@@ -69,6 +71,7 @@ private:
   func::FuncOp program;
   std::vector<Value> values;
   std::vector<Value> packs;
+  ModelInliner models{tape};
 };
 
 Value Lowering::addInput(ArrayRef<Dim> shape, DType dtype) {
@@ -145,6 +148,8 @@ Value Lowering::lowerOperation(const Instruction &instruction) {
   case Op::Composite:
     return lowerComposite(b, instruction, in, extents);
   case Op::Gradient:
+    if (Mark(kind) == Mark::Model)
+      return models.lower(b, attributes, in);
     return lowerMark(b, instruction, in, extents);
   case Op::Kernel:
     return lowerKernel(b, attributes, in, extents);

@@ -3,7 +3,9 @@
 #include "graphc/read.hpp"
 #include "lib/io/File.h"
 #include "lib/jit/DeviceState.h"
+#include "lib/jit/Gradient.h"
 #include "lib/jit/ModelCall.h"
+#include "lib/jit/ModelParameters.h"
 #include "lib/jit/Operands.h"
 #include "lib/onnx/ShapeArithmetic.h"
 
@@ -27,10 +29,12 @@ public:
   }
 
   /// `positions` tells which of the file's inputs the `tensors` are.
-  std::vector<Tensor> call(const std::vector<size_t> &positions,
-                           std::vector<Tensor> tensors);
+  std::vector<Tensor>
+  call(const std::vector<size_t> &positions, std::vector<Tensor> tensors,
+       const std::map<std::string, Tensor> *weights = nullptr);
 
   const std::shared_ptr<const ModelFile> file;
+  ModelParameters parameters{file};
 
 private:
   void prepare(size_t position, Tensor &tensor) const;
@@ -85,12 +89,18 @@ std::shared_ptr<ModelPrograms> LoadedModel::programsOn(DeviceState &device) {
       .first->second.get();
 }
 
-std::vector<Tensor> LoadedModel::call(const std::vector<size_t> &positions,
-                                      std::vector<Tensor> tensors) {
+std::vector<Tensor>
+LoadedModel::call(const std::vector<size_t> &positions,
+                  std::vector<Tensor> tensors,
+                  const std::map<std::string, Tensor> *weights) {
   check(runtime::checkNotForked());
   const char *name = file->name.c_str();
   for (auto [position, tensor] : llvm::zip(positions, tensors))
     prepare(position, tensor);
+  if (weights)
+    return parameters.call(positions, std::move(tensors), *weights);
+  if (llvm::any_of(tensors, dependsOnVariable))
+    return parameters.call(positions, std::move(tensors), {});
   DeviceRef device = deviceOf(name, tensors);
   std::shared_ptr<ModelPrograms> own = programsOn(*device);
 
@@ -159,12 +169,27 @@ const std::vector<Model::Port> &Model::outputs() const {
 
 const Model::Metadata &Model::metadata() const { return state->file->metadata; }
 
-std::vector<Tensor> Model::operator()(std::vector<Tensor> inputs) const {
-  const ModelFile &file = *state->file;
+static void checkCount(const ModelFile &file,
+                       const std::vector<Tensor> &inputs) {
   if (inputs.size() != file.inputs.size())
     fail("{}: the inputs are {}, but the number given is {}", file.name,
          quoteNames(file.inputs), inputs.size());
-  return state->call(file.required, std::move(inputs));
+}
+
+std::vector<Tensor> Model::operator()(std::vector<Tensor> inputs) const {
+  checkCount(*state->file, inputs);
+  return state->call(state->file->required, std::move(inputs));
+}
+
+std::map<std::string, Tensor> Model::parameters(const Device &device) const {
+  return state->parameters.upload(device);
+}
+
+std::vector<Tensor>
+Model::operator()(std::vector<Tensor> inputs,
+                  const std::map<std::string, Tensor> &parameters) const {
+  checkCount(*state->file, inputs);
+  return state->call(state->file->required, std::move(inputs), &parameters);
 }
 
 std::vector<Tensor> Model::run(std::map<std::string, Tensor> inputs,

@@ -52,6 +52,9 @@ public:
   std::vector<Model::Port> outputs;
   Model::Metadata metadata;
 
+  const std::shared_ptr<llvm::MemoryBuffer> bytes;
+  const std::optional<std::string> folder;
+
   /// One of these two.
   std::optional<compiler::Source> source;
   runtime::ModuleRef module;
@@ -63,9 +66,6 @@ private:
   /// The options' ranges of symbols that a run computes. The importer checks
   /// their names.
   std::map<std::string, Range> computedBounds() const;
-
-  std::shared_ptr<llvm::MemoryBuffer> bytes;
-  std::optional<std::string> folder;
 };
 
 /// For messages: `"image", "mask"`.

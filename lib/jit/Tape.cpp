@@ -2,6 +2,7 @@
 // lengths of its three lists, its operands and its attributes.
 #include "lib/jit/Tape.h"
 
+#include "lib/jit/Gradient.h"
 #include "runtime/Checksum.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -59,6 +60,8 @@ int64_t Tape::addOperation(const Node &node, llvm::ArrayRef<int64_t> operands) {
     slots[index].number = &node;
     return index;
   }
+  if (isMark(node, Mark::Model))
+    models.push_back(node.routine);
   int64_t pack = packNumbers(operands);
   int64_t index = add(node.op, node.kind, node.dtype, operands, node.attributes,
                       node.extents);

@@ -42,6 +42,8 @@ public:
   };
   std::vector<Pack> packs;
   std::vector<runtime::TensorType> outputs;
+  /// What its instructions of `Mark::Model` import.
+  std::vector<RoutineRef> models;
 
 private:
   int64_t add(Op op, uint8_t kind, DType dtype,

@@ -57,6 +57,22 @@ llvm::Error toError(const Refusal &refusal) {
   return llvm::createStringError(refusal.message);
 }
 
+/// An initialiser that is given a shape is an input too.
+std::vector<InputInfo> withReplacedWeights(const Model::Contents &model,
+                                           const ImportOptions &options) {
+  std::vector<InputInfo> inputs = model.inputs;
+  TensorLoader loader(model.bytes, model.folder);
+  for (const TensorProto &weight : model.proto.graph.initializers)
+    if (options.shapes.contains(weight.name) &&
+        llvm::none_of(model.inputs, [&](const InputInfo &input) {
+          return input.name == weight.name;
+        })) {
+      HostTensor value = loader.load(weight);
+      inputs.push_back({weight.name, value.dtype(), toDims(value.shape())});
+    }
+  return inputs;
+}
+
 mlir::func::FuncOp declareProgram(mlir::OpBuilder &builder,
                                   ArrayRef<InputInfo> inputs) {
   llvm::SmallVector<mlir::Type> types;
@@ -128,7 +144,8 @@ Model::import(mlir::MLIRContext &context, const ImportOptions &options,
     const ModelProto &proto = contents->proto;
     ImportOptions extents{options.dims, options.shapes};
     ComputedSymbols symbols(proto.graph, extents.dims);
-    std::vector<InputInfo> inputs = resolveInputs(contents->inputs, extents);
+    std::vector<InputInfo> inputs =
+        resolveInputs(withReplacedWeights(*contents, options), extents);
     mlir::func::FuncOp program = declareProgram(ops, inputs);
     Scope scope(proto.opsets);
     for (auto [input, argument] : llvm::zip(inputs, program.getArguments()))

@@ -94,20 +94,9 @@ struct ExpandResizes : FunctionPass<ExpandResizes> {
 };
 
 void buildPipeline(OpPassManager &pm) {
-  auto add = [&](std::unique_ptr<Pass> pass) {
-    pm.addNestedPass<func::FuncOp>(std::move(pass));
-  };
-  auto fold = [&] {
-    add(createCSEPass());
-    pm.addPass(createFoldConstantsPass());
-  };
-  add(std::make_unique<ExpandResizes>());
-  fold();
-  add(createSimplifyPass());
-  fold();
-  add(createRecognizeCompositesPass());
-  add(createRecognizeAttentionPass());
-  add(createDifferentiatePass());
+  pm.addNestedPass<func::FuncOp>(std::make_unique<ExpandResizes>());
+  buildRecognitionPipeline(pm);
+  pm.addNestedPass<func::FuncOp>(createDifferentiatePass());
 }
 
 } // namespace

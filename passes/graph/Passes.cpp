@@ -24,7 +24,7 @@ struct Steps {
 
 } // namespace
 
-void buildGraphPreparation(OpPassManager &pm, GraphOptions options) {
+void buildRecognitionPipeline(OpPassManager &pm) {
   Steps steps{pm};
 
   // Rules match on constants, and make new ones.
@@ -34,6 +34,11 @@ void buildGraphPreparation(OpPassManager &pm, GraphOptions options) {
 
   steps.add(createRecognizeCompositesPass());
   steps.add(createRecognizeAttentionPass());
+}
+
+void buildGraphPreparation(OpPassManager &pm, GraphOptions options) {
+  Steps steps{pm};
+  buildRecognitionPipeline(pm);
   steps.add(createRecognizeRotaryPass());
   steps.add(createFoldBatchNormPass());
   if (options.f16) {

@@ -18,6 +18,10 @@ void buildGraphPipeline(mlir::OpPassManager &pm, GraphOptions options);
 void buildGraphPreparation(mlir::OpPassManager &pm, GraphOptions options);
 void buildGraphCompletion(mlir::OpPassManager &pm);
 
+/// The start of that pipeline, which finds composites and attention among
+/// primitives and leaves the weights apart.
+void buildRecognitionPipeline(mlir::OpPassManager &pm);
+
 /// Runs on the module; the others run on a function.
 std::unique_ptr<mlir::Pass> createFoldConstantsPass();
 std::unique_ptr<mlir::Pass> createSimplifyPass();

@@ -7,7 +7,9 @@
 //
 // For each phase r that is a convolution of stride 1 with m reversed taps and
 // m - 1 of padding. The phases become output channels of one convolution, which
-// multiplies no zeros and runs on the matrix units.
+// multiplies no zeros and runs on the matrix units. Where the phases have
+// unequal numbers of taps, each is a convolution of its own.
+#include "dialects/graph/Convolutions.h"
 #include "passes/graph/Algorithms.h"
 #include "passes/graph/Permutation.h"
 
@@ -87,14 +89,81 @@ Value interleavePhases(GraphBuilder &builder, Value stacked,
       builder.transpose(builder.reshape(stacked, split), order), joined);
 }
 
+/// `sizes` windows of stride 1, of which the first starts at `-low`.
+Value convolvePlaced(GraphBuilder &builder, ConvTransposeOp op, Value filter,
+                     ArrayRef<Dim> low, ArrayRef<Dim> sizes) {
+  Dims before, after, from = shapeOf(op.getInput()), taps = shapeOf(filter);
+  for (size_t i : llvm::seq(low.size())) {
+    before.push_back(max(low[i], 0));
+    after.push_back(max(sizes[i] + taps[i + 1] - 1 - low[i] - from[i + 1], 0));
+  }
+  SmallVector<int64_t> ones(low.size(), 1);
+  Value result =
+      builder.create<ConvOp>(op.getInput(), filter, ones, ones, before, after,
+                             op.getGroups(), /*channels_last=*/true);
+  for (size_t i : llvm::seq(low.size()))
+    result =
+        builder.slice(result, int64_t(i) + 1, before[i] - low[i], sizes[i]);
+  return result;
+}
+
+/// The phases along the remaining axes, interleaved. `filter` has the
+/// taps of one phase along each earlier axis, which `low` and `sizes` place.
+Value computePhases(GraphBuilder &builder, ConvTransposeOp op, Value filter,
+                    Dims low, Dims sizes) {
+  size_t i = low.size();
+  int64_t axis = int64_t(i) + 1;
+  Dims shape = shapeOf(op.getType());
+  if (i == op.getStrides().size())
+    return convolvePlaced(builder, op, filter, low, sizes);
+
+  int64_t stride = op.getStrides()[i], allTaps = shapeOf(filter)[axis].value();
+  sizes.push_back(ceilDiv(shape[axis], stride));
+  low.emplace_back();
+  Dims part = shape;
+  llvm::copy(sizes, part.begin() + 1);
+  Dims spread = part;
+  spread.insert(spread.begin() + axis + 1, 1);
+  SmallVector<Value> phases;
+  for (int64_t phase : llvm::seq(stride)) {
+    Dim position = op.getLow()[i] + phase;
+    int64_t first = mod(position, stride).value();
+    int64_t taps = ceilDiv(allTaps - first, stride).value();
+    low.back() = taps - 1 - floorDiv(position, stride);
+    Value result =
+        taps == 0 ? builder.broadcast(builder.scalar(0, dtypeOf(op)), part)
+                  : computePhases(builder, op,
+                                  builder.slice(filter, axis,
+                                                first + (taps - 1) * stride,
+                                                taps, -stride),
+                                  low, sizes);
+    phases.push_back(builder.reshape(result, spread));
+  }
+  part[axis] = part[axis] * stride;
+  Value joined =
+      builder.reshape(builder.create<ConcatOp>(phases, axis + 1), part);
+  return builder.slice(joined, axis, 0, shape[axis]);
+}
+
+bool canSeparatePhases(ConvTransposeOp op) {
+  constexpr int64_t kMostPhases = 8;
+  return op.getChannelsLast() && !hasThinGroups(op) &&
+         toConstants(op.getLow()) && product(shapeOf(op.getType())) != 0 &&
+         product(shapeOf(op.getInput())) != 0 &&
+         product(toDims(op.getStrides())).value() <= kMostPhases &&
+         llvm::all_of(op.getDilations(), [](int64_t gap) { return gap == 1; });
+}
+
 } // namespace
 
-bool canSplitPhases(ConvTransposeOp op) { return planAxes(op).has_value(); }
+bool canSplitPhases(ConvTransposeOp op) {
+  return planAxes(op).has_value() || canSeparatePhases(op);
+}
 
 Value splitPhases(ConvTransposeOp op, GraphBuilder &builder) {
   std::optional<SmallVector<Axis>> axes = planAxes(op);
   if (!axes)
-    return {};
+    return computePhases(builder, op, op.getFilter(), {}, {});
   Dims low, high, shape = shapeOf(op.getType());
   for (const Axis &axis : *axes) {
     low.push_back(axis.low);
