@@ -145,6 +145,8 @@ def convolutions():
     yield case((2, 6, 9), (16, 3, 3), [2], [1], [0], groups=2)
     yield case((2, 5, 6, 4), (8, 3, 3, 1), [1, 2], [1, 1], [1, 1], groups=4, last=True)
     yield case((1, 2, 4, 3, 5), (3, 2, 2, 1, 3), [2, 1, 1], [0, 0, 1], [1, 0, 1])
+    yield case((N, 2, 230), (3, 2, 2), [1], [1], [0])
+    yield case((1, 2, 1100), (16, 1, 2), [1], [0], [0], groups=2)
     back = dict(op="conv_transpose")
     yield case((N, 3, 4, W), (5, 3, 3, 4), [2, 2], [1, 1], [-1, 1], **back)
     yield case((2, 5, 4), (6, 2, 2), [3], [-1], [2], [2], groups=2, last=True, **back)

@@ -1,6 +1,14 @@
 """Writes losses and their gradients into a `Program`."""
 
+import os
+
+import pytest
 from programs import Program, names
+
+
+def skip_unless_full():
+    if os.environ.get("GRAPHC_TEST_FULL") != "true":
+        pytest.skip("another device covers these kernels; set GRAPHC_TEST_FULL=true")
 
 
 class Rerun(Program):

@@ -13,7 +13,7 @@ void attention(AttentionOp op, Formula dy, Backward &b) {
   Value statistics =
       g.create<AttentionStatisticsOp>(op.getQuery(), op.getKey(), op.getMask(),
                                       op.getScale(), op.getCausalAttr());
-  Value delta = (widened(dy) * widened(b.saved(op)))
+  Value delta = (widened(b.saved(dy)) * widened(b.saved(op)))
                     .reduce(ReduceKind::Sum, rankOf(op) - 1);
   auto gradient = [&](AttentionOperand of) {
     return g.create<AttentionGradientOp>(

@@ -49,6 +49,16 @@ Value spread(GraphBuilder &g, Value x, int64_t axis, int64_t step) {
   return reshapeAxes(g, x, axis, 2, extent * step);
 }
 
+Value repeat(GraphBuilder &g, Value x, int64_t axis, int64_t times) {
+  if (times == 1)
+    return x;
+  Dim extent = shapeOf(x)[axis];
+  x = reshapeAxes(g, x, axis, 1, {extent, 1});
+  Dims shape = shapeOf(x);
+  shape[axis + 1] = times;
+  return reshapeAxes(g, g.broadcast(x, shape), axis, 2, extent * times);
+}
+
 Value unfold(GraphBuilder &g, Value x, int64_t axis, const Windows &windows,
              double fill) {
   Dim covered = max(shapeOf(x)[axis] + windows.low, windows.reach());
@@ -66,7 +76,7 @@ Value unfold(GraphBuilder &g, Value x, int64_t axis, const Windows &windows,
 Value overlapAdd(GraphBuilder &g, Value x, int64_t axis, const Windows &windows,
                  const Dim &extent) {
   const auto &[count, taps, stride, dilation, low] = windows;
-  int64_t pieces = llvm::divideCeil((taps - 1) * dilation + 1, stride);
+  int64_t pieces = windows.pieces();
   x = place(g, spread(g, x, axis + 1, dilation), axis + 1, 0, pieces * stride);
   Dim length = count + (pieces - 1);
 

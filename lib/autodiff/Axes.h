@@ -21,12 +21,17 @@ mlir::Value place(GraphBuilder &g, mlir::Value x, int64_t axis,
 /// Follows each element with `step` - 1 zeros.
 mlir::Value spread(GraphBuilder &g, mlir::Value x, int64_t axis, int64_t step);
 
+/// Each element `times` in a row.
+mlir::Value repeat(GraphBuilder &g, mlir::Value x, int64_t axis, int64_t times);
+
 /// Tap `t` of window `i` lies at `i * stride + t * dilation - low`.
 struct Windows {
   Dim count;
   int64_t taps, stride, dilation;
   Dim low;
 
+  /// The most windows that span one position.
+  int64_t pieces() const { return (taps - 1) * dilation / stride + 1; }
   /// From the first tap of the first window to the last of the last.
   Dim reach() const { return (count - 1) * stride + (taps - 1) * dilation + 1; }
 };

@@ -16,6 +16,26 @@ Location backwardLocation(Operation *op) {
   return nodes.empty() ? op->getLoc() : FusedLoc::get(op->getContext(), nodes);
 }
 
+/// Whether `value` is a few elementwise steps from one tensor of a narrower
+/// float, which is then the cheaper one to keep.
+bool followsNarrowFloat(Value value) {
+  constexpr int kMostSteps = 3;
+  for (int step = 0; step < kMostSteps; ++step) {
+    Operation *op = value.getDefiningOp();
+    if (!op || !op->hasTrait<Elementwise>() || !isFloat(dtypeOf(value)))
+      return false;
+    auto whole = llvm::filter_to_vector(op->getOperands(), [](Value operand) {
+      return !operand.getDefiningOp<BroadcastOp>();
+    });
+    if (whole.size() != 1)
+      return false;
+    if (isShortFloat(dtypeOf(whole[0])))
+      return dtypeOf(value) == DType::F32;
+    value = whole[0];
+  }
+  return false;
+}
+
 } // namespace
 
 const RuleTable &RuleTable::get() {
@@ -56,6 +76,17 @@ Formula Backward::saved(Value value) {
   // Repeating is best left to the reader.
   if (isa_and_present<BroadcastOp>(op))
     return {g, g.broadcast(saved(op->getOperand(0)), shapeOf(value))};
+  if (auto norm = dyn_cast_if_present<NormalizeOp>(op))
+    return normalizeAgain(norm, *this).first.storedAs(dtypeOf(value));
+  if (followsNarrowFloat(value)) {
+    auto operands =
+        llvm::map_to_vector(op->getOperands(), [&](Value operand) -> Value {
+          return saved(operand);
+        });
+    Operation *again = g.builder.clone(*op);
+    again->setOperands(operands);
+    return {g, again->getResult(0)};
+  }
   bool isFree = !op || op->getNumOperands() == 0 || isa<SavedOp>(op);
   return {g, isFree ? value : g.create<SavedOp>(value)};
 }

@@ -94,6 +94,10 @@ void addContractionRules(RuleTable &table);
 void addCompositeRules(RuleTable &table);
 void addAttentionRules(RuleTable &table);
 
+/// The result of `op` from its input, as at least f32, and the inverse
+/// deviation. The input is kept anyway, so the result need not be.
+std::pair<Formula, Formula> normalizeAgain(NormalizeOp op, Backward &b);
+
 // What the rules' formulas need beyond `Formula`.
 
 inline Formula operator-(Formula x) { return x.apply(UnaryKind::Neg); }

@@ -39,17 +39,8 @@ void normalize(NormalizeOp op, Formula cotangent, Backward &b) {
     return x.reduce(ReduceKind::Mean, op.getAxes());
   };
   b.add(op.getInput(), [&] {
-    Formula forward = widened(b(op.getInput())), dy = widened(cotangent);
-    Formula x = widened(b.saved(op.getInput())), centred = dy;
-    if (!op.getRms()) {
-      Formula centre = mean(forward);
-      forward = forward - centre;
-      x = x - b.saved(centre);
-      centred = dy - mean(dy);
-    }
-    Formula variance =
-        mean(forward * forward) + op.getEpsilon().convertToDouble();
-    Formula scale = b.saved(variance.apply(UnaryKind::Rsqrt)), y = x * scale;
+    auto [y, scale] = normalizeAgain(op, b);
+    Formula dy = widened(cotangent), centred = op.getRms() ? dy : dy - mean(dy);
     return ((centred - y * mean(dy * y)) * scale).storedAs(dtypeOf(op));
   });
 }
@@ -76,6 +67,20 @@ void gelu(GeluOp op, Formula dy, Backward &b) {
 }
 
 } // namespace
+
+std::pair<Formula, Formula> normalizeAgain(NormalizeOp op, Backward &b) {
+  Formula forward = widened(b(op.getInput()));
+  Formula x = widened(b.saved(op.getInput()));
+  if (!op.getRms()) {
+    Formula centre = forward.reduce(ReduceKind::Mean, op.getAxes());
+    forward = forward - centre;
+    x = x - b.saved(centre);
+  }
+  Formula variance = (forward * forward).reduce(ReduceKind::Mean, op.getAxes());
+  variance = variance + op.getEpsilon().convertToDouble();
+  Formula scale = b.saved(variance.apply(UnaryKind::Rsqrt));
+  return {x * scale, scale};
+}
 
 // `resize` is written as gathers beforehand.
 void addCompositeRules(RuleTable &table) {

@@ -38,6 +38,30 @@ Value contractRows(GraphBuilder &g, Value lhs, Value rhs, ArrayRef<Dim> shape) {
   return g.reshape(g.create<MatmulOp>(left, rows(rhs)), shape);
 }
 
+/// transpose(lhs) * rhs for [B, K, M] and [B, K, N]. A filter has too few tiles
+/// to fill a device, so K is cut into parts whose products are added up.
+Value contractInParts(GraphBuilder &g, Value lhs, Value rhs) {
+  // Two workgroups for each of an H100's multiprocessors, with enough steps to
+  // outweigh their start.
+  constexpr int64_t kTile = 128, kWorkgroups = 264, kShortestPart = 512;
+  Dims left = shapeOf(lhs), right = shapeOf(rhs);
+  Dim depth = left[1],
+      tiles = left[0] * ceilDiv(left[2], kTile) * ceilDiv(right[2], kTile);
+  int64_t longest = std::min<int64_t>(depth.range().hi, INT32_MAX);
+  int64_t parts = std::min(kWorkgroups / std::max<int64_t>(tiles.value(), 1),
+                           longest / kShortestPart);
+  if (parts <= 1)
+    return g.create<MatmulOp>(transposed(g, lhs), rhs);
+  auto length = int64_t(llvm::alignTo(llvm::divideCeil(longest, parts), 64));
+  Dim count = ceilDiv(depth, length);
+  auto cut = [&](Value x) {
+    return reshapeAxes(g, place(g, x, 1, 0, count * length), 1, 1,
+                       {count, length});
+  };
+  Value rows = transposed(g, cut(lhs));
+  return g.reduce(ReduceKind::Sum, g.create<MatmulOp>(rows, cut(rhs)), 1);
+}
+
 /// The matrices of which `operand` repeats whole copies.
 Value sharedMatrices(Value operand) {
   Value source = beforeBroadcast(operand);
@@ -200,14 +224,10 @@ private:
     Dim depth = shape[0], taps = shape[1], channels = shape[3];
     Dim results = shapeOf(narrow)[2];
     Value sums;
-    if (groups == 1) {
-      sums = contractRows(g, g.reshape(narrow, {depth, results}),
-                          g.reshape(wide, {depth, taps * channels}),
-                          {results, taps * channels});
-    } else if (results.value() >= kThinGroup) {
+    if (groups == 1 || results.value() >= kThinGroup) {
       wide = g.reshape(g.transpose(wide, {2, 0, 1, 3}),
                        {groups, depth, taps * channels});
-      sums = g.create<MatmulOp>(g.transpose(narrow, {1, 2, 0}), wide);
+      sums = contractInParts(g, g.transpose(narrow, {1, 0, 2}), wide);
     } else {
       Formula left =
           widened(b(wide)).reshape({depth, taps, groups, 1, channels});

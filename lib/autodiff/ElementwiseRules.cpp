@@ -143,7 +143,13 @@ void select(SelectOp op, Formula dy, Backward &b) {
 }
 
 void convert(CastOp op, Formula dy, Backward &b) {
-  b.add(op.getInput(), [&] { return dy.storedAs(dtypeOf(op.getInput())); });
+  DType from = dtypeOf(op.getInput());
+  // The kernel that makes a narrow cotangent should store it, and not the wide
+  // terms that follow from it.
+  if (byteSize(from) > byteSize(dtypeOf(op)) &&
+      isa_and_present<BinaryOp, NormalizeOp>(op.getInput().getDefiningOp()))
+    dy = b.saved(dy);
+  b.add(op.getInput(), [&] { return dy.storedAs(from); });
 }
 
 } // namespace

@@ -2,14 +2,15 @@
 // over it, so nothing is scattered.
 #include "lib/autodiff/Axes.h"
 #include "lib/autodiff/Backward.h"
+#include "passes/graph/Constants.h"
 
 using namespace mlir;
 
 namespace graphc::graph {
 namespace {
 
-/// A window of up to this many taps is searched without a reduction.
-constexpr int64_t kMostUnrolledTaps = 16;
+/// Up to this many windows over one position are each asked for their winner.
+constexpr int64_t kMostWindows = 9;
 
 class PoolRule {
 public:
@@ -28,10 +29,9 @@ public:
   /// Spreading along one axis at a time leaves a few terms for each position.
   Value ofSum(Value dy) {
     for (const auto &[axis, windows] : axes) {
-      dy = reshapeAxes(g, dy, axis, 1, {windows.count, 1});
-      Dims spread = shapeOf(dy);
-      spread[axis + 1] = windows.taps;
-      dy = overlapAdd(g, g.broadcast(dy, spread), axis, windows, shape[axis]);
+      dy = reshapeAxes(g, repeat(g, dy, axis, windows.taps), axis, 1,
+                       {windows.count, windows.taps});
+      dy = overlapAdd(g, dy, axis, windows, shape[axis]);
     }
     return dy;
   }
@@ -74,13 +74,25 @@ public:
                  b(alongAxis(g, liesWithin(windows, 0, shape[axis]), at, rank));
     }
     Formula isPeak =
-        isInside & attains(b(taps), b.saved(op).reshape(perWindow));
-    Formula winner = least(isPeak.select(number, number.number(double(count))),
-                           tapAxes, count);
+        isInside & attains(b(taps), b(taps).reduce(ReduceKind::Max, tapAxes));
     // The winners are stored, so a byte each is worth having.
     DType narrow = count < UINT8_MAX ? DType::U8 : DType::I32;
-    Value dx = onlyWhere(equals(winner.to(narrow), number.to(narrow)),
-                         dy.reshape(perWindow));
+    Formula winner = isPeak.select(number, number.number(double(count)))
+                         .reduce(ReduceKind::Min, tapAxes)
+                         .to(narrow);
+    int64_t overlaps = 1;
+    for (const auto &[axis, windows] : axes)
+      overlaps *= windows.pieces();
+    if (overlaps <= kMostWindows) {
+      Value sum = collect(winner.reshape(op.getSizes()), dy, number.number(0),
+                          b(g.scalar(1, DType::Bool)), axes);
+      // Readers that cannot afford the sum would have each term stored instead.
+      if (sum && overlaps > 1)
+        markStored(sum);
+      return sum;
+    }
+    Value dx =
+        onlyWhere(equals(winner, number.to(narrow)), dy.reshape(perWindow));
     for (const auto &[axis, windows] : axes)
       dx = overlapAdd(g, dx, axis, windows, shape[axis]);
     return dx;
@@ -97,16 +109,38 @@ private:
            position.compare(CompareKind::Lt, integer(end));
   }
 
-  Formula least(Formula x, ArrayRef<int64_t> tapAxes, int64_t count) {
-    if (count > kMostUnrolledTaps)
-      return x.reduce(ReduceKind::Min, tapAxes);
-    for (int64_t axis : tapAxes) {
-      Formula all = x;
-      x = b(g.slice(all, axis, 0, 1));
-      for (int64_t tap : llvm::seq<int64_t>(1, shapeOf(all)[axis].value()))
-        x = x.apply(BinaryKind::Min, b(g.slice(all, axis, tap, 1)));
+  /// What each position has won, of the windows over it along the `remaining`
+  /// axes. Along the others, it is tap `number` of a window if `isTap`.
+  Formula collect(Value winner, Value dy, Formula number, Formula isTap,
+                  ArrayRef<std::pair<int64_t, Windows>> remaining) {
+    if (remaining.empty())
+      return onlyWhere(isTap & equals(b(winner), number.to(dtypeOf(winner))),
+                       b(dy));
+    int64_t axis = remaining.front().first;
+    const Windows &own = remaining.front().second;
+    Formula position =
+        b(alongAxis(g, g.iota(shape[axis]), axis, std::ssize(shape))) +
+        b(g.integer(own.low, DType::I32));
+    Formula phase =
+        position.apply(BinaryKind::Mod, position.number(double(own.stride)));
+    Formula gap = position.number(double(own.dilation)),
+            taps = position.number(double(own.taps));
+    Value sum;
+    for (int64_t back = 0; back < own.pieces() * own.stride;
+         back += own.stride) {
+      auto atPositions = [&](Value x) {
+        return place(g, repeat(g, x, axis, own.stride), axis, back - own.low,
+                     shape[axis]);
+      };
+      Formula offset = phase + double(back), tap = offset / gap;
+      Formula term =
+          collect(atPositions(winner), atPositions(dy), number * taps + tap,
+                  isTap & equals(tap * gap, offset) &
+                      tap.compare(CompareKind::Lt, taps),
+                  remaining.drop_front());
+      sum = sum ? b(sum) + term : term;
     }
-    return x;
+    return b(sum);
   }
 
   PoolOp op;

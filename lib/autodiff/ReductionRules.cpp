@@ -37,8 +37,9 @@ void reduce(ReduceOp op, Formula dy, Backward &b) {
     if (op.getKind() == ReduceKind::Prod)
       return (wide * productOfOthers(widened(x), op.getAxes(), b))
           .storedAs(dtypeOf(op));
-    // Equal extremes share the cotangent.
-    Formula isExtreme = attains(x, b.saved(op));
+    // Equal extremes share the cotangent. They are found again, since another
+    // kernel may have rounded the elements differently.
+    Formula isExtreme = attains(x, x.reduce(op.getKind(), op.getAxes()));
     Formula ties = isExtreme.to(real).reduce(ReduceKind::Sum, op.getAxes());
     return onlyWhere(isExtreme, wide / ties).storedAs(dtypeOf(op));
   });

@@ -74,7 +74,10 @@ public:
 private:
   using Visit = function_ref<Registers(Epilogue &, const Lanes &, Registers)>;
   Registers walk(Operation *reader, Registers carried, Visit visit);
-  void emitReduction(Operation *op);
+  void emitReductions();
+  void reduceTogether(ArrayRef<Operation *> ops);
+  void finishReduction(Operation *op, const Reducer &reducer,
+                       ArrayRef<Value> partial);
   void mergeAcrossThreads(const Reducer &reducer,
                           MutableArrayRef<Registers> states);
   void mergeThroughMemory(const Reducer &reducer,
@@ -114,9 +117,7 @@ void RowKernel::emit() {
           rowLanes.push_back(
               {delinearize(slot * rowsHeld + i, rows.kept), nullptr});
 
-        for (Operation &op : evaluator.fusion.getBody().front())
-          if (reducedAxes(&op))
-            emitReduction(&op);
+        emitReductions();
         rowLevel.storeResults(k.andLess(active, placeInRow, 1));
         if (llvm::all_of(resultsOf(evaluator.fusion),
                          [&](Value result) { return rowLevel.follow(result); }))
@@ -176,36 +177,71 @@ Registers RowKernel::walk(Operation *reader, Registers carried, Visit visit) {
                 visitBatch);
 }
 
-void RowKernel::emitReduction(Operation *op) {
-  Reducer reducer = Reducer::of(k, op);
-  Value input = op->getOperand(0);
-  size_t width = reducer.start().size();
-  Registers start;
-  for (int64_t i = 0; i < vector; ++i)
-    start.append(reducer.start());
+/// Reductions share a walk, until something needs one of them along the rows.
+void RowKernel::emitReductions() {
+  SmallVector<Operation *> waiting;
+  DenseSet<Value> unknown;
+  for (Operation &op : evaluator.fusion.getBody().front()) {
+    bool waits = llvm::any_of(op.getOperands(), [&](Value operand) {
+      return unknown.contains(operand);
+    });
+    if (waits && (reducedAxes(&op) || isa<BroadcastOp, YieldOp>(op))) {
+      reduceTogether(std::exchange(waiting, {}));
+      unknown.clear();
+      waits = false;
+    }
+    if (reducedAxes(&op))
+      waiting.push_back(&op);
+    if (waits || reducedAxes(&op))
+      unknown.insert_range(op.getResults());
+  }
+}
 
+void RowKernel::reduceTogether(ArrayRef<Operation *> ops) {
   // Each lane of a vector has a state of its own, so sums do not wait in line.
-  Registers partial =
-      walk(op, start, [&](Epilogue &full, const Lanes &lanes, Registers all) {
-        const Held *known = full.follow(input);
-        Registers elements =
-            known ? known->values : evaluator.evaluate(input, lanes);
-        auto search = dyn_cast<ArgReduceOp>(op);
-        if (search)
-          elements = evaluator.asStored(input, std::move(elements));
-        for (auto [i, lane] : llvm::enumerate(lanes)) {
-          auto state = MutableArrayRef(all).slice(i % vector * width, width);
-          Dim position = search ? lane.index[search.getAxis()] : 0;
-          llvm::copy(reducer.add(ArrayRef<Value>(state), elements[i], position,
-                                 lane.mask),
-                     state.begin());
-        }
-        return all;
-      });
+  std::vector<Reducer> reducers;
+  SmallVector<size_t> offsets{0};
+  Registers start;
+  for (Operation *op : ops) {
+    reducers.push_back(Reducer::of(k, op));
+    for (int64_t i = 0; i < vector; ++i)
+      start.append(reducers.back().start());
+    offsets.push_back(start.size());
+  }
 
+  Registers partial =
+      walk(ops.back(), start,
+           [&](Epilogue &full, const Lanes &lanes, Registers all) {
+             for (auto [number, op, reducer] : llvm::enumerate(ops, reducers)) {
+               Value input = op->getOperand(0);
+               size_t width = reducer.start().size();
+               const Held *known = full.follow(input);
+               Registers elements =
+                   known ? known->values : evaluator.evaluate(input, lanes);
+               auto search = dyn_cast<ArgReduceOp>(op);
+               if (search)
+                 elements = evaluator.asStored(input, std::move(elements));
+               for (auto [i, lane] : llvm::enumerate(lanes)) {
+                 auto state = MutableArrayRef(all).slice(
+                     offsets[number] + i % vector * width, width);
+                 Dim position = search ? lane.index[search.getAxis()] : 0;
+                 llvm::copy(reducer.add(ArrayRef<Value>(state), elements[i],
+                                        position, lane.mask),
+                            state.begin());
+               }
+             }
+             return all;
+           });
+  for (auto [op, reducer, offset] : llvm::zip(ops, reducers, offsets))
+    finishReduction(op, reducer, ArrayRef(partial).drop_front(offset));
+}
+
+void RowKernel::finishReduction(Operation *op, const Reducer &reducer,
+                                ArrayRef<Value> partial) {
+  size_t width = reducer.start().size();
   SmallVector<Registers> states(rowsHeld);
   for (int64_t i : llvm::seq(vector)) {
-    ArrayRef<Value> part = ArrayRef(partial).slice(i * width, width);
+    ArrayRef<Value> part = partial.slice(i * width, width);
     Registers &state = states[i % rowsHeld];
     state = state.empty() ? Registers(part) : reducer.merge(state, part);
   }

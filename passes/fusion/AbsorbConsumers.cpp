@@ -170,13 +170,16 @@ bool Absorber::isBetterPulled(size_t group, Operation *op) {
 
 void Absorber::trim(size_t group) {
   SmallVector<Operation *> &owned = plan.groups[group].owned;
-  for (Operation *op : llvm::reverse(owned)) {
-    bool isEnd = llvm::none_of(op->getUsers(), [&](Operation *user) {
-      return plan.owner.lookup_or(user, SIZE_MAX) == group;
-    });
-    if (isEnd && isBetterPulled(group, op))
-      plan.owner.erase(op);
-  }
+  // A reshape on the way out hides that its operand is stored, until it is
+  // gone.
+  for (int sweep = 0; sweep < 2; ++sweep)
+    for (Operation *op : llvm::reverse(owned)) {
+      bool isEnd = llvm::none_of(op->getUsers(), [&](Operation *user) {
+        return plan.owner.lookup_or(user, SIZE_MAX) == group;
+      });
+      if (isEnd && isBetterPulled(group, op))
+        plan.owner.erase(op);
+    }
   llvm::erase_if(owned,
                  [&](Operation *op) { return !plan.owner.contains(op); });
 }

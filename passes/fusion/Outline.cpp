@@ -5,7 +5,6 @@
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
 
-#include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -106,6 +105,24 @@ FusionOp buildFusion(const Plan &plan, size_t group, const Kernel &kernel,
   return fusion;
 }
 
+/// An op that stands before one of its operands moves to just after the last.
+/// Any later place would keep them in memory for longer.
+void moveAfterOperands(Block &program) {
+  for (Operation *op = &program.front(); op;) {
+    Operation *last = op, *next = op->getNextNode();
+    op->walk([&](Operation *inner) {
+      for (Value operand : inner->getOperands())
+        if (Operation *source = operand.getDefiningOp();
+            source && source->getBlock() == &program &&
+            last->isBeforeInBlock(source))
+          last = source;
+    });
+    if (last != op)
+      op->moveAfter(last);
+    op = next;
+  }
+}
+
 } // namespace
 
 void outline(Block &program, const Plan &plan) {
@@ -136,7 +153,7 @@ void outline(Block &program, const Plan &plan) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(program)))
     if (isFusible(&op) && op.use_empty())
       op.erase();
-  sortTopologically(&program);
+  moveAfterOperands(program);
 }
 
 } // namespace graphc::fusion

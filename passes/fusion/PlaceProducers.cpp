@@ -5,6 +5,7 @@
 // the work, which is accepted up to what a memory-bound kernel has to spare.
 #include "passes/fusion/FusionPlan.h"
 
+#include "dialects/graph/Convolutions.h"
 #include "dialects/graph/Packing.h"
 #include "dialects/graph/ShaderOp.h"
 #include "lib/emit/AttentionBackward.h"
@@ -170,11 +171,47 @@ bool Placer::hidesVectors(OpOperand &use) {
                   }).strided > 0;
 }
 
+/// Whether `use` is a filter that is converted in each run, and so might as
+/// well be stored in the order that its kernel reads.
+bool hidesFilterVectors(OpOperand &use) {
+  if (!isa<ConvOp, ConvTransposeOp>(use.getOwner()) ||
+      use.getOperandNumber() != 1 || hasThinGroups(use.getOwner()))
+    return false;
+
+  Operation *source = use.get().getDefiningOp();
+  while (isa_and_present<ViewOpInterface>(source) &&
+         !isMarkedStored(source->getResult(0)))
+    source = source->getOperand(0).getDefiningOp();
+  std::optional<size_t> inner = emit::innermostAxis(shapeOf(use.get()));
+  return isa_and_present<CastOp>(source) &&
+         isFloat(dtypeOf(source->getOperand(0))) && inner &&
+         emit::trafficAlong(use.get(), *inner).strided > 0;
+}
+
+/// Whether `op` narrows the end of a computation that its readers cannot
+/// afford, and which would otherwise be stored wide.
+bool narrowsForTiles(Operation *op, ArrayRef<Read> reads) {
+  if (!isa<CastOp>(op) || byteSize(dtypeOf(op->getResult(0))) >=
+                              byteSize(dtypeOf(op->getOperand(0))))
+    return false;
+  auto isComputed = [](Value value) {
+    return value.getDefiningOp() &&
+           value.getDefiningOp()->hasTrait<Elementwise>();
+  };
+  return isComputed(op->getOperand(0)) &&
+         llvm::any_of(op->getOperand(0).getDefiningOp()->getOperands(),
+                      isComputed) &&
+         llvm::any_of(reads, [](const Read &read) {
+           return read.repeats && read.weight > 1;
+         });
+}
+
 StringRef Placer::reasonToStore(Operation *op, MutableArrayRef<Read> reads) {
   if (op->getNumOperands() == 0)
     return "";
-  if (llvm::any_of(op->getUses(),
-                   [&](OpOperand &use) { return hidesVectors(use); }))
+  if (llvm::any_of(op->getUses(), [&](OpOperand &use) {
+        return hidesVectors(use) || hidesFilterVectors(use);
+      }))
     return "a window would read it across its layout";
   if (isa<ConcatOp>(op) && llvm::any_of(op->getUsers(), [&](Operation *user) {
         return isa<ConcatOp>(user) &&
@@ -182,6 +219,8 @@ StringRef Placer::reasonToStore(Operation *op, MutableArrayRef<Read> reads) {
                    kMaxConcatParts;
       }))
     return "the kernel would join too many parts";
+  if (narrowsForTiles(op, reads))
+    return "its readers would compute it too often";
   bool isCheapView = isa<BroadcastOp, ReshapeOp>(op);
   if (reads.size() > kMaxReads && !isCheapView)
     return "it is read in too many ways";

@@ -141,6 +141,15 @@ TEST_F(Grad, CustomGradients) {
   expect.verify();
 }
 
+TEST_F(Grad, ValidationNamesTheNodeOfAGradient) {
+  gc::setValidation(true);
+  auto pooled = gc::grad(
+      [](Tensor x) { return gc::sum(gc::maxPool(x, {2}, {{2}, {1}})); });
+  expectValues(gc::read(pooled(counting({1, 1, 3}))), {1, 1, 3}, {1, 0, 1});
+  auto root = gc::grad([](Tensor x) { return gc::sum(gc::sqrt(x)); });
+  EXPECT_REFUSED(gc::read(root(counting({2}))), "(gradient of sqrt)");
+}
+
 TEST_F(Grad, Refusals) {
   Tensor x = counting({2}), escaped;
   EXPECT_REFUSED(gc::grad([](Tensor v) { return v; })(x),

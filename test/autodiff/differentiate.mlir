@@ -45,7 +45,7 @@ func.func @shared_weights(%x: !x, %w: tensor<1x5x7xf32>) -> tensor<1x5x7xf32> {
 // and gets no gradient.
 // CHECK-LABEL: func @filter(
 // CHECK-COUNT-2: graph.unfold
-// CHECK:         graph.matmul {{.*}} : tensor<8x24xf16>, tensor<24x36xf16>
+// CHECK:         graph.matmul {{.*}} : tensor<1x8x24xf16>, tensor<1x24x36xf16>
 // CHECK-NOT:     graph.conv
 func.func @filter(%x: tensor<2x4x7x5xf16>, %w: tensor<8x4x3x3xf16>) -> tensor<8x4x3x3xf16> {
   %v = graph.variable %w : tensor<8x4x3x3xf16>
@@ -60,6 +60,7 @@ func.func @filter(%x: tensor<2x4x7x5xf16>, %w: tensor<8x4x3x3xf16>) -> tensor<8x
 // -----
 
 // CHECK-LABEL: func @max_pool(
+// CHECK:         graph.reduce min
 // CHECK-NOT:     graph.scatter
 // CHECK-NOT:     graph.reduce
 // CHECK:         return

@@ -8,10 +8,16 @@ import re
 import harness
 import numpy as np
 import pytest
-from gradient_programs import Rerun
+from gradient_programs import Rerun, skip_unless_full
 from programs import names, symbol
 
-FLOATS = pytest.mark.parametrize("dtype", ["f32", "f16"])
+
+@pytest.fixture(params=["f32", "f16"])
+def dtype(request, device):
+    """Teams of threads run f32 on the portable target, and matrices f16 on the native one."""
+    if (device.name, request.param) in [("portable", "f16"), ("native", "f32")]:
+        skip_unless_full()
+    return request.param
 
 
 def add_gradients(p, batch, queries, keys, depth, width, dtype, mask=None, **options):
@@ -23,7 +29,6 @@ def add_gradients(p, batch, queries, keys, depth, width, dtype, mask=None, **opt
     )
 
 
-@FLOATS
 def test_symbolic_lengths_with_a_cache(device, dtype):
     queries, keys = symbol("queries", 0, 70), symbol("keys", 0, 90)
     p = Rerun()
@@ -32,7 +37,6 @@ def test_symbolic_lengths_with_a_cache(device, dtype):
     p.check(device, at=[dict(queries=q, keys=k) for q, k in lengths])
 
 
-@FLOATS
 @pytest.mark.parametrize("rows", [1, 19])
 def test_masks_and_rows_that_see_nothing(device, dtype, rows):
     def padding(rng, shape):
@@ -49,7 +53,6 @@ def test_masks_and_rows_that_see_nothing(device, dtype, rows):
     p.check(device)
 
 
-@FLOATS
 def test_several_rows_of_fragments_in_a_unit(device, dtype):
     rows = {"native": 8, "gpu": 16}.get(device.name, 1) if dtype == "f16" else 1
     p = Rerun()
@@ -69,10 +72,9 @@ def test_a_head_without_a_kernel(portable):
     p.check(portable)
 
 
-@pytest.mark.parametrize("dtype", ["f32", "f16"])
-def test_no_scores_are_stored(dtype):
+def test_no_scores_are_stored():
     p = Rerun()
-    add_gradients(p, [2, 3], 1000, 1000, 64, 64, dtype, causal=0)
+    add_gradients(p, [2, 3], 1000, 1000, 64, 64, "f16", causal=0)
     text = harness.emit(p.text(), "optimized")
     assert not re.search("1000x1000", text)
     assert text.count('"attention_backward"') == 4

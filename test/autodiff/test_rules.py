@@ -1,16 +1,14 @@
 """Every gradient rule against finite differences, and on the devices against the reference."""
 
 import functools
-import os
 
 import harness
 import numpy as np
 import pytest
 from gradient_cases import EXTENTS, FAMILIES, given
-from gradient_programs import Rerun
+from gradient_programs import Rerun, skip_unless_full
 
 STEP = 1e-6
-FULL = os.environ.get("GRAPHC_TEST_FULL") == "true"
 EACH_FAMILY = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 
 
@@ -67,8 +65,8 @@ def gradients_of(family, dtype):
 
 @EACH_FAMILY
 def test_on_a_device(device, family):
-    if device.name == "native" and not FULL:
-        pytest.skip("the same kernels run on the portable target; set GRAPHC_TEST_FULL=true")
+    if device.name == "native":
+        skip_unless_full()
     gradients_of(family, "f32").check(device, at=EXTENTS)
 
 

@@ -12,12 +12,25 @@ func.func @phases_become_channels(%x: tensor<1x5x1xi32>) -> tensor<1x10x1xi32> {
   return %y : tensor<1x10x1xi32>
 }
 
+// Phase 0 has the tap 2, and phase 1 the taps 3, 1.
+// CHECK-LABEL: func @unequal_phases_are_convolutions(
+// CHECK-DAG: %[[EVEN:.+]] = graph.constant dense<2>
+// CHECK-DAG: %[[ODD:.+]] = graph.constant dense<{{\[\[\[}}3], [1]]]>
+// CHECK-DAG: graph.conv %arg0, %[[EVEN]] strides [1] dilations [1] low [0] high [0]
+// CHECK-DAG: graph.conv %arg0, %[[ODD]] strides [1] dilations [1] low [0] high [1]
+// CHECK: graph.concat
+func.func @unequal_phases_are_convolutions(%x: tensor<1x5x1xi32>) -> tensor<1x9x1xi32> {
+  %w = graph.constant dense<[[[1], [2], [3]]]> : tensor<1x3x1xi32>
+  %y = graph.conv_transpose %x, %w strides [2] dilations [1] low [1] high [1] {channels_last} : tensor<1x5x1xi32>, tensor<1x3x1xi32>
+  return %y : tensor<1x9x1xi32>
+}
+
 !t = tensor<2x2x2xf32>
 
 // CHECK-LABEL: func @others_stay(
 // CHECK-COUNT-4: graph.conv_transpose
 func.func @others_stay(%x: !t, %w: tensor<2x2x1xf32>) -> (tensor<2x5x2xf32>, tensor<2x5x2xf32>, tensor<2x4x2xf32>, tensor<2x2x4xf32>) {
-  %ragged = graph.conv_transpose %x, %x strides [3] dilations [1] low [0] high [0] {channels_last} : !t, !t
+  %ragged = graph.conv_transpose %x, %x strides [9] dilations [1] low [0] high [6] {channels_last} : !t, !t
   %dilated = graph.conv_transpose %x, %x strides [2] dilations [2] low [0] high [0] {channels_last} : !t, !t
   %grouped = graph.conv_transpose %x, %w strides [2] dilations [1] low [0] high [0] {channels_last, groups = 2} : !t, tensor<2x2x1xf32>
   %channelsFirst = graph.conv_transpose %x, %x strides [2] dilations [1] low [0] high [0] : !t, !t
