@@ -11,6 +11,7 @@
 #include "lib/emit/Epilogue.h"
 #include "lib/emit/Reducer.h"
 #include "passes/graph/Constants.h"
+#include "passes/graph/StateUpdates.h"
 
 using namespace mlir;
 using namespace graphc::graph;
@@ -23,6 +24,11 @@ constexpr size_t kMaxGroupSize = 96;
 constexpr int64_t kNoGroup = -1;
 /// Between the first stages of two split reductions lies a second stage.
 constexpr int64_t kSiblingReach = 1;
+
+/// Whether its result's memory matters more than a kernel's fixed cost.
+bool isLarge(Operation *op) {
+  return emit::maxElements(op->getResult(0)) >= 1 << 14;
+}
 
 /// Where a thread's elements lie in an absorbed value.
 struct Place {
@@ -55,7 +61,8 @@ bool isReadManyTimes(Value value) {
 
 class Absorber {
 public:
-  explicit Absorber(Plan &plan) : plan(plan) {}
+  Absorber(Block &program, Plan &plan)
+      : plan(plan), updates(findStateUpdates(program)) {}
 
   void visit(Operation *op, bool merge);
   void trim(size_t group);
@@ -65,8 +72,10 @@ private:
   std::optional<Place> placeInReduction(size_t group, Operation *op);
   bool isBetterPulled(size_t group, Operation *op);
   bool isReadOutside(size_t group, Value value);
+  void cutAfter(size_t group, size_t position);
 
   Plan &plan;
+  const DenseSet<Operation *> updates;
   DenseMap<Value, int64_t> lastGroup;
   DenseMap<Value, Place> places;
 };
@@ -103,6 +112,8 @@ void Absorber::visit(Operation *op, bool merge) {
 
 std::optional<Place> Absorber::placeIn(size_t group, Operation *op) {
   if (plan.groups[group].owned.size() >= kMaxGroupSize)
+    return std::nullopt;
+  if (updates.contains(op) && isLarge(op))
     return std::nullopt;
   std::optional<Place> source;
   for (Value operand : op->getOperands()) {
@@ -168,8 +179,56 @@ bool Absorber::isBetterPulled(size_t group, Operation *op) {
   });
 }
 
+/// Leaves all that follows from one value to its readers, if the epilogue would
+/// otherwise store several results of it that take more memory traffic. In a
+/// backward pass, one f16 cotangent fans out into many products in f32.
+void Absorber::cutAfter(size_t group, size_t position) {
+  ArrayRef<Operation *> owned = plan.groups[group].owned;
+  Value source = owned[position]->getResult(0);
+  DenseSet<Value> following{source}, needed{source};
+  SmallVector<Operation *> dropped;
+  double saved = 0;
+  int stores = 0;
+  for (Operation *op : owned.drop_front(position + 1)) {
+    if (!plan.owner.contains(op) ||
+        llvm::none_of(op->getOperands(),
+                      [&](Value value) { return following.contains(value); }))
+      continue;
+    Value result = op->getResult(0);
+    bool isCheap = isa<ReshapeOp>(op) ||
+                   (op->hasTrait<Elementwise>() && !isa<UnaryOp>(op));
+    if (!isCheap || isMarkedStored(result) || isReturned(result) ||
+        isReadManyTimes(result))
+      return;
+    for (Value operand : op->getOperands())
+      if (!following.contains(operand) && !operand.getDefiningOp<BroadcastOp>())
+        needed.insert(operand);
+    following.insert(result);
+    dropped.push_back(op);
+    if (isReadOutside(group, result))
+      saved += maxBytes(result), ++stores;
+  }
+  for (Value value : needed)
+    saved -= maxBytes(value);
+  if (stores > 1 && saved > 0)
+    for (Operation *op : dropped)
+      plan.owner.erase(op);
+}
+
 void Absorber::trim(size_t group) {
   SmallVector<Operation *> &owned = plan.groups[group].owned;
+  // The latest of the narrowest values leaves the least to be recomputed.
+  auto order = llvm::to_vector(llvm::seq(owned.size()));
+  llvm::sort(order, [&](size_t a, size_t b) {
+    return std::pair(maxBytes(owned[a]->getResult(0)), b) <
+           std::pair(maxBytes(owned[b]->getResult(0)), a);
+  });
+  for (size_t position : order)
+    if (plan.owner.contains(owned[position]) && isLarge(owned[position]))
+      cutAfter(group, position);
+  llvm::erase_if(owned,
+                 [&](Operation *op) { return !plan.owner.contains(op); });
+
   // A reshape on the way out hides that its operand is stored, until it is
   // gone.
   for (int sweep = 0; sweep < 2; ++sweep)
@@ -187,7 +246,7 @@ void Absorber::trim(size_t group) {
 } // namespace
 
 void absorbConsumers(Block &program, Plan &plan, bool merge) {
-  Absorber absorber(plan);
+  Absorber absorber(program, plan);
   for (Operation &op : program)
     absorber.visit(&op, merge);
   for (size_t group : llvm::seq(plan.groups.size()))

@@ -1,6 +1,8 @@
 #include "passes/fusion/FusionPlan.h"
 #include "dialects/graph/ShaderOp.h"
 
+#include "lib/emit/Contiguity.h"
+
 using namespace mlir;
 using namespace graphc::graph;
 
@@ -18,6 +20,10 @@ bool isReturned(Value value) {
   return llvm::any_of(value.getUsers(), [](Operation *user) {
     return user->hasTrait<OpTrait::IsTerminator>();
   });
+}
+
+double maxBytes(Value value) {
+  return emit::maxElements(value) * double(byteSize(dtypeOf(value)));
 }
 
 size_t Plan::open(Operation *anchor) {

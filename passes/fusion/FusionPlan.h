@@ -36,6 +36,7 @@ struct Plan {
 /// Whether fusion places `op`. Weights, guards and finished fusions stay out.
 bool isFusible(mlir::Operation *op);
 bool isReturned(mlir::Value value);
+double maxBytes(mlir::Value value);
 
 /// The forward sweep. Without `merge`, anchors stay alone.
 void absorbConsumers(mlir::Block &program, Plan &plan, bool merge);

@@ -5,7 +5,6 @@
 //   a1 | a2 b1 | b2 c1 | c2    becomes    a1 b1 c1 | a2 b2 c2
 //
 // A result that is made early takes memory for longer, which limits the moves.
-#include "lib/emit/Contiguity.h"
 #include "passes/fusion/FusionPlan.h"
 #include "passes/fusion/Passes.h"
 
@@ -24,7 +23,7 @@ double temporaryBytes(ValueRange values) {
   double bytes = 0;
   for (Value value : values)
     if (value.getDefiningOp<FusionOp>() && !fusion::isReturned(value))
-      bytes += emit::maxElements(value) * double(byteSize(dtypeOf(value)));
+      bytes += fusion::maxBytes(value);
   return bytes;
 }
 

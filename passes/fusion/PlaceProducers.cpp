@@ -162,8 +162,12 @@ SmallVector<Read> Placer::readsOf(Value value) {
 
 /// Whether a windowed kernel would find its channels scattered in memory.
 bool Placer::hidesVectors(OpOperand &use) {
-  if (!isa<ConvOp, ConvTransposeOp, PoolOp>(use.getOwner()) ||
-      use.getOperandNumber() != 0)
+  if (!isa<ConvOp, ConvTransposeOp, PoolOp>(use.getOwner()))
+    return false;
+  // A filter that is no constant is worth a copy if many tiles read it.
+  constexpr int64_t kManyPixels = 1024;
+  if (auto c = emit::Contraction::match(use.getOwner());
+      use.getOperandNumber() != 0 && (!c || c->rows.range().hi < kManyPixels))
     return false;
   std::optional<size_t> inner = emit::innermostAxis(shapeOf(use.get()));
   return inner && emit::trafficAlong(use.get(), *inner, [&](Value value) {
@@ -280,6 +284,14 @@ void Placer::visit(Operation *op, bool merge) {
     reads.truncate(std::min(reads.size(), kMaxReads + 1));
     recomputed[op] = std::move(reads);
     return;
+  }
+  // If all that is wanted of it is narrower, that is stored instead.
+  if (auto cast = result.hasOneUse() ? dyn_cast<CastOp>(*result.user_begin())
+                                     : CastOp();
+      cast && maxBytes(cast) < maxBytes(result) && recomputed.erase(cast)) {
+    plan.assign(cast, plan.open(nullptr));
+    plan.groups.back().cuts.insert(reason);
+    return visit(op, merge);
   }
   plan.assign(op, plan.open(nullptr));
   plan.groups.back().cuts.insert(reason);

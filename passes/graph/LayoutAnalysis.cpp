@@ -9,6 +9,7 @@
 #include "passes/graph/LayoutAnalysis.h"
 
 #include "dialects/graph/GradientOps.h"
+#include "passes/graph/StateUpdates.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -69,8 +70,10 @@ struct Choice {
 
 class Analysis {
 public:
+  explicit Analysis(Block &block) : updates(findStateUpdates(block)) {}
+
   LayoutChange visit(Operation *op) {
-    Choice choice = choose(op);
+    Choice choice = updates.contains(op) ? Choice() : choose(op);
     LayoutChange change{op};
     for (auto [position, operand] : llvm::enumerate(op->getOperands())) {
       Permutation &conversion = change.conversions.emplace_back();
@@ -182,13 +185,14 @@ private:
         });
   }
 
+  const DenseSet<Operation *> updates;
   DenseMap<Value, Permutation> layouts;
 };
 
 } // namespace
 
 std::vector<LayoutChange> analyzeLayouts(Block &block) {
-  Analysis analysis;
+  Analysis analysis(block);
   std::vector<LayoutChange> changes;
   for (Operation &op : block)
     changes.push_back(analysis.visit(&op));
