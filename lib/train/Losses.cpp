@@ -29,6 +29,21 @@ Tensor difference(const char *call, Tensor prediction, Tensor target) {
   return std::move(x) - std::move(y);
 }
 
+/// Gives the largest element, which counts as a constant, and what must be
+/// added to it. The gradient starts from `x` again, so that no powers are
+/// stored.
+TensorFunction logSumExp(int64_t axis) {
+  using Tensors = std::vector<Tensor>;
+  return customGradient(
+      [axis](Tensors x) {
+        Tensor largest = max(x[0], axis, true);
+        return Tensors{largest, log(sum(exp(x[0] - largest), axis, true))};
+      },
+      [](Tensors x, Tensors sums, Tensors cotangents) {
+        return Tensors{exp(x[0] - (sums[0] + sums[1])) * cotangents[1]};
+      });
+}
+
 } // namespace
 
 // The label's logit is picked by a sum over a mask that is never stored. Unlike
@@ -58,15 +73,16 @@ Tensor crossEntropy(Tensor logits, Tensor labels,
   Tensor isLabel = reshape(arange(classes, DType::I32, x.device()), along) ==
                    std::move(label);
 
-  Tensor shifted = x - stopGradient(max(x, axis, true));
-  Tensor picked = sum(where(std::move(isLabel), shifted, 0.0), axis, true);
+  std::vector<Tensor> sums = logSumExp(axis)({x});
+  Tensor picked = sum(where(std::move(isLabel), x, 0.0), axis, true) - sums[0];
   if (double share = options.labelSmoothing; share != 0)
-    picked = picked * (1 - share) + mean(shifted, axis, true) * share;
-  Tensor losses = log(sum(exp(shifted), axis, true)) - std::move(picked);
+    picked = picked * (1 - share) + (mean(x, axis, true) - sums[0]) * share;
+  Tensor losses = sums[1] - std::move(picked);
   losses = where(counts, where(isClass, std::move(losses), NAN), 0.0);
   if (options.reduction != Reduction::Mean)
     return reduce(reshape(std::move(losses), rows), options.reduction);
-  return sum(std::move(losses)) / sum(astype(counts, x.dtype()));
+  // With the count first, the gradient can be part of the rows' kernel.
+  return 1.0 / sum(astype(counts, x.dtype())) * sum(std::move(losses));
 }
 
 Tensor bceWithLogits(Tensor logits, Tensor target, Reduction reduction) {

@@ -130,8 +130,10 @@ void Update::measure(const NamedTensors &gradients) {
   Tensor norm = sqrt(sum(stack(std::move(sums))));
   if (options.lossScaling) {
     isFinite = isfinite(norm);
-    gradientFactor = 1.0 / stateNamed(after, kScale);
-    norm *= gradientFactor;
+    // As it waits for the norm, no part of an update joins an earlier kernel.
+    Tensor unscale = 1.0 / stateNamed(after, kScale);
+    gradientFactor = where(isFinite, unscale, 0.0);
+    norm *= unscale;
     adaptScale(*options.lossScaling);
   }
   if (options.clipNorm) {
