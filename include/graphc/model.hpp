@@ -21,6 +21,8 @@ struct ModelOptions {
   /// The least and the greatest value of named extents, all of which the first
   /// program then serves. Other values compile further programs.
   std::map<std::string, std::pair<std::int64_t, std::int64_t>> dims;
+  /// The greatest value of sizes that a run computes, such as "decode.steps".
+  std::map<std::string, std::int64_t> bounds;
 };
 
 /// An ONNX file or a compiled module, as a function. Copies share it.
@@ -47,6 +49,8 @@ public:
   };
 
   /// Reads an `.onnx` or `.gcm` file. It opens no device and compiles nothing.
+  /// If a file over 32 MiB or external data is written to afterwards, the next
+  /// call that must compile throws.
   static Model load(const std::string &path, const ModelOptions &options = {});
   /// The same for a copy of a file's bytes, which cannot have external data.
   static Model fromBytes(const void *bytes, std::size_t size,

@@ -41,8 +41,8 @@ Tensor shareHeads(Tensor x, const Tensor &query) {
 }
 
 struct Mask {
-  /// What is added to the scores. Its least value is finite, so that a row of
-  /// hidden keys makes no NaN, here or in a gradient.
+  /// What is added to the scores. It is finite for a query that sees no key,
+  /// which would otherwise make a NaN, here or in a gradient.
   Tensor bias;
   /// Whether each query sees any key.
   Tensor sees;
@@ -56,14 +56,16 @@ Mask prepareMask(Tensor mask, const Shape &scores, DType dtype, bool causal) {
     fail("{}: the mask {} must broadcast to the scores {}", kName,
          quote(mask.shape()), quote(scores));
   dtype = promote(dtype, DType::F32);
-  Tensor hidden = literal(-FLT_MAX, dtype), visible, bias;
-  if (mask.dtype() == DType::Bool) {
+  Tensor visible, bias;
+  bool isBool = mask.dtype() == DType::Bool;
+  if (isBool) {
+    // Finite everywhere, so that a padding mask is not stored for each query.
     visible = std::move(mask);
-    bias = where(visible, literal(0, dtype), hidden);
+    bias = where(visible, literal(0, dtype), literal(-FLT_MAX, dtype));
   } else {
     mask = convert(kName, std::move(mask), dtype);
     visible = mask != literal(-double(INFINITY), dtype);
-    bias = maximum(std::move(mask), hidden);
+    bias = std::move(mask);
   }
   int64_t queries = scores.end()[-2], keys = scores.back();
   Shape rows = broadcastShapes(kName, visible.shape(),
@@ -71,8 +73,10 @@ Mask prepareMask(Tensor mask, const Shape &scores, DType dtype, bool causal) {
   visible = broadcast(kName, std::move(visible), rows);
   if (causal)
     visible = tril(std::move(visible), keys - queries);
-  return {broadcast(kName, std::move(bias), scores),
-          any(std::move(visible), -1, true)};
+  Tensor sees = any(std::move(visible), -1, true);
+  if (!isBool)
+    bias = where(sees, std::move(bias), literal(0, dtype));
+  return {broadcast(kName, std::move(bias), scores), std::move(sees)};
 }
 
 } // namespace

@@ -154,7 +154,11 @@ Tensor operator~(Tensor x) {
   return unary("operator~", UnaryKind::Not, std::move(x), dtype);
 }
 
-Tensor operator!(Tensor x) { return ~astype(std::move(x), DType::Bool); }
+Tensor operator!(Tensor x) {
+  if (nodeOf(x).isWeak)
+    return std::move(x) == 0;
+  return ~astype(std::move(x), DType::Bool);
+}
 
 Tensor astype(Tensor x, DType dtype) {
   const Node &node = nodeOf(x);
@@ -191,9 +195,7 @@ Tensor floorDivide(Tensor a, Tensor b) {
   }
   // Division truncates, which is one too high where the two remainders differ.
   return apply(BinaryKind::Div, dividend) -
-         astype(apply(BinaryKind::Rem, dividend) !=
-                    apply(BinaryKind::Mod, dividend),
-                dtype);
+         (apply(BinaryKind::Rem, dividend) != apply(BinaryKind::Mod, dividend));
 }
 
 Tensor where(Tensor condition, Tensor a, Tensor b) {
@@ -201,7 +203,16 @@ Tensor where(Tensor condition, Tensor a, Tensor b) {
   DType dtype = promote(a, b);
   Shape shape = broadcastShapes(name, condition.shape(),
                                 broadcastShapes(name, a.shape(), b.shape()));
-  return make(name, {Op::Select, 0, dtype, std::move(shape)},
+  // A literal was given its type on purpose.
+  auto isPlain = [](const Tensor &x) {
+    return nodeOf(x).isWeak && nodeOf(x).op != Op::Literal;
+  };
+  Operation operation{.op = Op::Select,
+                      .dtype = dtype,
+                      .shape = std::move(shape),
+                      .isWeak = isNumber(nodeOf(condition)) && isPlain(a) &&
+                                isPlain(b)};
+  return make(name, std::move(operation),
               convert(name, std::move(condition), DType::Bool),
               convert(name, std::move(a), dtype),
               convert(name, std::move(b), dtype));
@@ -237,12 +248,17 @@ Tensor relu(Tensor x) {
 }
 
 Tensor silu(Tensor x) {
-  Tensor own = toFloat("silu", std::move(x));
+  Tensor own = nodeOf(x).isWeak ? std::move(x) : toFloat("silu", std::move(x));
   return own * sigmoid(own);
 }
 
 Tensor gelu(Tensor x, bool approximate) {
-  return makeLike("gelu", Op::Gelu, approximate, toFloat("gelu", std::move(x)));
+  Operation operation{.op = Op::Gelu,
+                      .kind = approximate,
+                      .dtype = floatOf(x.dtype()),
+                      .shape = x.shape(),
+                      .isWeak = nodeOf(x).isWeak};
+  return make("gelu", std::move(operation), toFloat("gelu", std::move(x)));
 }
 
 } // namespace graphc

@@ -23,6 +23,11 @@ llvm::Expected<compiler::Ir> importFor(const ModelSignature &model,
     for (const Dim &extent : shapeOf(operand))
       axes.push_back(extent.range());
   }
+  try {
+    model.file->checkUnchanged();
+  } catch (const graphc::Error &changed) {
+    return llvm::createStringError(changed.what());
+  }
   // The trace's own program keeps the context.
   return model.file->source->import(extents, nullptr,
                                     {std::shared_ptr<void>(), context});

@@ -19,8 +19,6 @@ constexpr uint32_t kNone = UINT32_MAX;
 /// pieces then repeat, and share a program.
 constexpr uint32_t kMaxChainLength = 2048;
 
-bool isElementwise(Op op) { return op >= Op::Unary && op <= Op::Bitcast; }
-
 bool isResult(const Node &node) {
   return node.op == Op::Result || node.op == Op::KernelResult;
 }
@@ -52,6 +50,14 @@ bool isScalarSource(const Node &node) {
 bool isCheap(const Node &node) {
   return node.op == Op::Broadcast || node.op == Op::Iota ||
          isMark(node, Mark::Bundle);
+}
+
+/// Whether `input` may end one program, and `reader` begin the next.
+bool isDivisible(const Node &reader, const Node &input) {
+  auto isOfKernel = [](const Node &node) {
+    return node.op == Op::Kernel || node.op == Op::KernelResult;
+  };
+  return !isOfKernel(reader) && !isOfKernel(input) && !isCheap(input);
 }
 
 class Linearizer {
@@ -152,12 +158,14 @@ void Linearizer::analyse() {
       Entry &input = entries[index];
       // A node that survives without being stored goes on holding its inputs.
       input.innerReferences += !survives || entry.isKept;
-      bool divides = op == Op::Result ||
-                     (mayDivide && entry.chain >= kMaxChainLength &&
-                      isElementwise(op) && isElementwise(input.node->op));
+      bool divides =
+          op == Op::Result || (mayDivide && entry.chain >= kMaxChainLength &&
+                               isDivisible(*entry.node, *input.node));
+      // These come with many operations, and are no work.
+      bool counts = op != Op::Reshape && op != Op::Broadcast;
       std::tie(input.stage, input.chain) = std::max(
           std::pair(input.stage, input.chain),
-          std::pair(entry.stage + divides, divides ? 0 : entry.chain + 1));
+          std::pair(entry.stage + divides, divides ? 0 : entry.chain + counts));
       input.lowestReader = std::min(input.lowestReader, entry.stage);
       input.feedsCall |= op == Op::Call;
     }

@@ -19,6 +19,9 @@ using namespace graphc::trace;
 namespace graphc {
 namespace {
 
+/// A larger file stays mapped, so that its weights need not all be in memory.
+constexpr size_t kMaxCopiedBytes = size_t{32} << 20;
+
 /// A file, and what its calls have made and found out.
 class LoadedModel {
 public:
@@ -140,8 +143,18 @@ Model Model::load(const std::string &path, const ModelOptions &options) {
   // The folder must stay the same if the process changes its own.
   llvm::SmallString<256> absolute(folder.empty() ? "." : folder);
   (void)llvm::sys::fs::make_absolute(absolute);
-  return Model(std::make_shared<State>(std::make_shared<ModelFile>(
-      path, unwrap(io::readFile(path)), std::string(absolute), options)));
+  std::optional<WatchedFile> mapped(std::in_place, path);
+  mapped->hold();
+  std::shared_ptr<llvm::MemoryBuffer> bytes = unwrap(io::readFile(path));
+  if (bytes->getBufferSize() <= kMaxCopiedBytes) {
+    bytes = llvm::MemoryBuffer::getMemBufferCopy(bytes->getBuffer(), path);
+    if (mapped->hasChanged())
+      fail("{}: the file changed while it was read", path);
+    mapped.reset();
+  }
+  return Model(std::make_shared<State>(
+      std::make_shared<ModelFile>(path, std::move(bytes), std::string(absolute),
+                                  options, std::move(mapped))));
 }
 
 Model Model::fromBytes(const void *bytes, size_t size,

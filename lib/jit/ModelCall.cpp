@@ -57,6 +57,8 @@ std::vector<Tensor> ModelCall::runNow(const DeviceRef &device,
   llvm::scope_exit abandon([&] { stream.abandon(); });
   runtime::CallShapes shapes{chosen->binding.symbols};
   auto blocks = stream.runWaiting(*program.loaded, shapes, operands);
+  if (blocks.status().code() == runtime::Code::OutOfMemory)
+    check(blocks.status());
   if (!blocks.ok())
     fail("{}: {}", name, blocks.status().message());
   llvm::SmallVector<runtime::Readback, 1> findings;
@@ -86,8 +88,12 @@ std::string ModelCall::explain(DeviceState &device, Stage stage) const {
   const ModelFile &file = *programs->file;
   if (file.module)
     return fmt::format("// {} is compiled already.\n", file.name);
-  return printAt(stage, file.import(file.importOptions(match->feeds)), device,
-                 file.pipeline);
+  file.checkUnchanged();
+  std::string text =
+      printAt(stage, file.import(file.importOptions(match->feeds)), device,
+              file.pipeline);
+  file.checkUnchanged();
+  return text;
 }
 
 } // namespace graphc::trace

@@ -61,7 +61,8 @@ std::vector<uint64_t> Feeds::kind() const {
 ModelFile::ModelFile(std::string fileName,
                      std::shared_ptr<llvm::MemoryBuffer> contents,
                      std::optional<std::string> folder,
-                     const ModelOptions &options)
+                     const ModelOptions &options,
+                     std::optional<WatchedFile> mapped)
     : name(std::move(fileName)), options(options),
       pipeline{.f16 = options.precision == DType::F16, .fuse = options.fusion},
       bytes(std::move(contents)), folder(std::move(folder)) {
@@ -69,15 +70,27 @@ ModelFile::ModelFile(std::string fileName,
     fail("{}: the precision is f32 or f16, not {}", name,
          toString(options.precision));
   checkBudget(name.c_str(), options.tuneSeconds);
+  if (mapped)
+    watched.push_back(std::move(*mapped));
   if (llvm::StringRef(name).ends_with_insensitive(".gcm") ||
       runtime::Module::isMarked(contentsOf(bytes->getBuffer())))
     readModule();
   else
     readOnnx();
+  checkUnchanged();
+}
+
+void ModelFile::checkUnchanged() const {
+  for (const WatchedFile &file : watched)
+    if (file.hasChanged())
+      fail("{}: the file {} has changed since the model was loaded\nnote: load "
+           "the model again",
+           name, file.path());
 }
 
 void ModelFile::readModule() {
-  if (pipeline.f16 || !pipeline.fuse || options.tune || !options.dims.empty())
+  if (pipeline.f16 || !pipeline.fuse || options.tune || !options.dims.empty() ||
+      !options.bounds.empty())
     fail("{}: a module is compiled already, so its precision, fusion, tuning "
          "and ranges cannot change",
          name);
@@ -98,6 +111,9 @@ void ModelFile::readOnnx() {
   source.emplace(unwrap(compiler::Source::fromOnnx(bytes, name, folder)));
   onnx::Description description =
       unwrap(compiler::inFile(name, onnx::describeModel(bytes->getBuffer())));
+  if (folder)
+    for (const std::string &location : description.externalFiles)
+      watched.emplace_back(*folder + "/" + location);
   allInputs = std::move(description.inputs);
   outputs = std::move(description.outputs);
   metadata = std::move(description.metadata);
@@ -126,22 +142,21 @@ void ModelFile::checkDims() const {
            symbol);
     extents.dims[symbol] = {lo, hi};
   }
-  for (const auto &[symbol, range] : computedBounds())
-    extents.dims.erase(symbol);
+  // The importer checks that a run computes a size of each name.
+  for (const auto &[symbol, bound] : options.bounds) {
+    if (bound < 0 || bound > INT32_MAX)
+      fail("{}: {} is no bound for the size \"{}\"", name, bound, symbol);
+    for (const compiler::InputInfo &input : source->inputs())
+      for (const Dim &extent : input.shape.value_or(Dims()))
+        extent.forEachSymbol([&](const DimAtom &atom) {
+          if (atom.name == symbol)
+            fail("{}: \"{}\" is an extent of an input, so its range belongs in "
+                 "dims, not in bounds",
+                 name, symbol);
+        });
+  }
   check(compiler::inFile(
       name, compiler::resolveSymbols(source->inputs(), extents).takeError()));
-}
-
-std::map<std::string, Range> ModelFile::computedBounds() const {
-  std::map<std::string, Range> bounds;
-  for (const auto &[symbol, range] : options.dims)
-    if (llvm::StringRef(symbol).contains('.'))
-      bounds[symbol] = {range.first, range.second};
-  for (const compiler::InputInfo &input : source->inputs())
-    for (const Dim &extent : input.shape.value_or(Dims()))
-      extent.forEachSymbol(
-          [&](const DimAtom &atom) { bounds.erase(atom.name); });
-  return bounds;
 }
 
 void ModelFile::checkInput(size_t position, DType dtype,
@@ -157,8 +172,9 @@ void ModelFile::checkInput(size_t position, DType dtype,
 }
 
 compiler::ImportOptions ModelFile::importOptions(const Feeds &feeds) const {
-  compiler::ImportOptions extents{.dims = computedBounds(),
-                                  .values = feeds.values};
+  compiler::ImportOptions extents{.values = feeds.values};
+  for (const auto &[symbol, bound] : options.bounds)
+    extents.dims[symbol] = {0, bound};
   for (auto [position, type] : llvm::zip(feeds.positions, feeds.types)) {
     std::vector<Range> &axes = extents.shapes[allInputs[position].name];
     for (int64_t extent : type.shape)

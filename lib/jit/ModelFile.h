@@ -4,6 +4,7 @@
 #include "graphc/model.hpp"
 #include "lib/compiler/Source.h"
 #include "lib/jit/Program.h"
+#include "lib/jit/WatchedFile.h"
 
 namespace graphc::trace {
 
@@ -26,9 +27,15 @@ struct ValueNeeded {
 
 class ModelFile {
 public:
-  /// `name` starts errors. External data is found in `folder`.
+  /// `name` starts errors. External data is found in `folder`. `mapped` is the
+  /// file behind `bytes`, unless they are a copy.
   ModelFile(std::string name, std::shared_ptr<llvm::MemoryBuffer> bytes,
-            std::optional<std::string> folder, const ModelOptions &options);
+            std::optional<std::string> folder, const ModelOptions &options,
+            std::optional<WatchedFile> mapped = {});
+
+  /// Refuses to go on if a file that is still read has changed since loading.
+  /// Whatever reads the model calls this before and after.
+  void checkUnchanged() const;
 
   /// Refuses a type that the input at `position` cannot have.
   void checkInput(size_t position, DType dtype,
@@ -63,9 +70,8 @@ private:
   void readModule();
   void readOnnx();
   void checkDims() const;
-  /// The options' ranges of symbols that a run computes. The importer checks
-  /// their names.
-  std::map<std::string, Range> computedBounds() const;
+
+  std::vector<WatchedFile> watched;
 };
 
 /// For messages: `"image", "mask"`.

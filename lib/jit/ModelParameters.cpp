@@ -31,6 +31,7 @@ void ModelParameters::load() {
     fail("{}: a compiled module has no parameters, and cannot be "
          "differentiated\nnote: load the ONNX file that it was made from",
          file->name);
+  file->checkUnchanged();
   std::call_once(loaded, [&] {
     initializers = unwrap(compiler::inFile(
         file->name, onnx::loadFloatInitializers(
@@ -39,6 +40,7 @@ void ModelParameters::load() {
     std::random_device source;
     std::uniform_int_distribution<uint64_t> any;
     contents = file->digest().value_or(Digest{any(source), any(source)});
+    file->checkUnchanged();
   });
 }
 
@@ -49,6 +51,7 @@ std::map<std::string, Tensor> ModelParameters::upload(const Device &device) {
     if (const HostTensor &value = initializer.value; initializer.isWeight)
       parameters[name] =
           tensor(value.data(), value.dtype(), value.shape().vec(), device);
+  file->checkUnchanged();
   return parameters;
 }
 
@@ -76,6 +79,7 @@ ModelParameters::signatureOf(std::vector<std::string> names,
       axes.push_back({extent, extent});
   }
   compiler::Ir program = unwrap(file->source->import(extents));
+  file->checkUnchanged();
   auto signature = std::make_shared<ModelSignature>();
   for (mlir::Type type : program.main().getResultTypes()) {
     auto shape = toConstants(graph::shapeOf(type));

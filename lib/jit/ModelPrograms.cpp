@@ -40,6 +40,8 @@ ModelPrograms::widen(const Feeds &feeds,
 ProgramRef ModelPrograms::compile(DeviceState &device, const Feeds &feeds,
                                   const compiler::ImportOptions &extents,
                                   bool validates) {
+  auto confirm = [&] { file->checkUnchanged(); };
+  confirm();
   std::optional<Digest> key = validates ? std::nullopt : file->digest();
   if (key) {
     std::vector<uint64_t> words = feeds.kind();
@@ -54,9 +56,9 @@ ProgramRef ModelPrograms::compile(DeviceState &device, const Feeds &feeds,
                                  uint64_t(range.hi)});
     key = digestOf(std::as_bytes(std::span(words)));
   }
-  return buildProgram(device,
-                      {key, [&] { return file->import(extents); },
-                       file->pipeline, validates, budget.get(), &weights});
+  return buildProgram(device, {key, [&] { return file->import(extents); },
+                               file->pipeline, validates, budget.get(),
+                               &weights, confirm});
 }
 
 ProgramRef ModelPrograms::build(DeviceState &device, const Feeds &feeds,
@@ -96,7 +98,9 @@ ProgramRef ModelPrograms::programFor(DeviceState &device, const Feeds &feeds,
     if (variant.mode == mode && variant.kind == kind &&
         (file->module || bindFeeds(*variant.program, feeds).ok()))
       return variant.program;
+  file->checkUnchanged();
   ProgramRef program = build(device, feeds, mode == Mode::Validated);
+  file->checkUnchanged();
   if (variants.size() == kMaxVariants)
     variants.erase(variants.begin());
   variants.push_back({std::move(kind), mode, program});

@@ -153,8 +153,10 @@ Tensor computeNumber(const char *name, const Operation &operation,
                    [](const Tensor &x) { return nodeOf(x).isAbstract; }))
     return derive(name, operation, inputs);
   llvm::SmallVector<HostTensor, 3> operands;
+  bool isWide =
+      operation.op == Op::Cast ? nodeOf(inputs[0]).isWeak : operation.isWeak;
   for (const Tensor &input : inputs)
-    operands.push_back(operandOf(nodeOf(input), operation.isWeak));
+    operands.push_back(operandOf(nodeOf(input), isWide));
   HostTensor result = interpret(operation, operands);
   uint64_t bits = 0;
   std::memcpy(&bits, result.data(), result.byteCount());
@@ -253,8 +255,9 @@ DerivedNumbers::compute(llvm::ArrayRef<Tensor> arguments) const {
     // A weak integer may have outgrown the type that it was traced with.
     if (size_t count = operands.size(); count >= 2) {
       Tensor &a = operands[count - 2], &b = operands[count - 1];
-      DType common =
-          operation.op == Op::Select ? operation.dtype : promote(a, b);
+      DType common = operation.isWeak ? promote(a.dtype(), b.dtype())
+                     : operation.op == Op::Select ? operation.dtype
+                                                  : promote(a, b);
       a = convertNumber("jit", std::move(a), common);
       b = convertNumber("jit", std::move(b), common);
     }

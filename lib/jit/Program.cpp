@@ -1,6 +1,7 @@
 #include "lib/jit/Program.h"
 
 #include "lib/compiler/Picture.h"
+#include "lib/jit/BuildId.h"
 #include "lib/jit/DeviceState.h"
 #include "lib/jit/Overwrites.h"
 #include "lib/jit/Validation.h"
@@ -8,7 +9,6 @@
 #include "runtime/Cache.h"
 #include "runtime/Checksum.h"
 
-#include <dlfcn.h>
 #include <sys/stat.h>
 
 namespace graphc::trace {
@@ -31,15 +31,7 @@ std::string tuningVersion() {
              : versionOf((folder + "/" + tune::kTuningFolder).c_str());
 }
 
-/// That of the file which holds this code.
-std::string findCompilerVersion() {
-  static const char inThisFile = 0;
-  Dl_info library{};
-  return dladdr(&inThisFile, &library) ? versionOf(library.dli_fname) : "";
-}
-
-/// Found at load time, before the file can be replaced or the folder changed.
-const std::string kCompilerVersion = findCompilerVersion();
+const std::string kCompilerVersion = buildId();
 
 /// A program whose kernels are all tuned is final. Any other lasts only until
 /// the stored tuning results change.
@@ -167,6 +159,8 @@ ProgramRef buildProgram(DeviceState &device, const Recipe &recipe) {
         findOverwrites(fused, module->contents().plans.front(), info.target);
   });
   device.countCompile();
+  if (recipe.confirm)
+    recipe.confirm();
   if (module->weightBytes(module->contents().plans.front()) >
       kMaxStoredWeightBytes)
     return loadProgram(device, module, overwrites, checks, recipe.weights);

@@ -43,6 +43,8 @@ struct Recipe {
   TuningBudget *budget = nullptr;
   /// The weights that it shares with other programs.
   runtime::WeightIndex *weights = nullptr;
+  /// Throws if what was compiled may not be what `key` stands for.
+  llvm::function_ref<void()> confirm = nullptr;
 };
 
 /// A larger module would push much else out of the disk cache, and keeps its

@@ -77,14 +77,37 @@ bool isExternal(const TensorProto &tensor) {
   return external;
 }
 
+void addLocations(StringRef tensor, bool isSparse,
+                  std::set<std::string> &locations) {
+  forEachField(tensor, [&](Field &field) {
+    // A sparse tensor holds two others: its values and its indices.
+    if (isSparse && (field.number() == 1 || field.number() == 2)) {
+      addLocations(field.bytes(), /*isSparse=*/false, locations);
+    } else if (!isSparse && field.number() == 13) {
+      std::string key, value;
+      readStrings(field.bytes(), {1, key}, {2, value});
+      if (key == "location")
+        locations.insert(value);
+    }
+  });
+}
+
 class ExternalTensors {
 public:
-  explicit ExternalTensors(std::optional<std::string> folder)
-      : loader(nullptr, std::move(folder)) {}
+  explicit ExternalTensors(const ModelProto &model) {
+    visit(model.graph);
+    for (const auto &[name, function] : model.functions) {
+      visit(function.body);
+      visit(function.defaults);
+    }
+  }
 
+  std::vector<TensorProto> found;
+
+private:
   void visit(const TensorProto &tensor) {
     if (isExternal(tensor))
-      found.push_back(loader.load(tensor));
+      found.push_back(tensor);
   }
   void visit(llvm::ArrayRef<AttributeProto> attributes) {
     for (const AttributeProto &attribute : attributes) {
@@ -99,18 +122,17 @@ public:
     for (const NodeProto &node : graph.nodes)
       visit(node.attributes);
   }
-
-  std::vector<HostTensor> found;
-
-private:
-  TensorLoader loader;
 };
 
 } // namespace
 
 llvm::Expected<Description> describeModel(StringRef bytes) try {
   Description description{.metadata = readMetadata(bytes)};
-  GraphProto graph = readModel(bytes).graph;
+  ModelProto model = readModel(bytes);
+  ExternalTensors external(model);
+  for (const TensorProto &tensor : external.found)
+    addLocations(tensor.bytes, tensor.isSparse, description.externalFiles);
+  const GraphProto &graph = model.graph;
   for (const ValueInfoProto &input : graph.inputs)
     description.inputs.push_back(toPort(input, "input"));
   for (const ValueInfoProto &output : graph.outputs) {
@@ -125,14 +147,13 @@ llvm::Expected<Description> describeModel(StringRef bytes) try {
 
 llvm::Expected<std::vector<HostTensor>>
 loadExternalTensors(StringRef bytes, std::optional<std::string> folder) try {
-  ModelProto model = readModel(bytes);
-  ExternalTensors tensors(std::move(folder));
-  tensors.visit(model.graph);
-  for (const auto &[name, function] : model.functions) {
-    tensors.visit(function.body);
-    tensors.visit(function.defaults);
-  }
-  return std::move(tensors.found);
+  ExternalTensors external(readModel(bytes));
+  TensorLoader loader(nullptr, std::move(folder));
+  std::vector<HostTensor> tensors;
+  tensors.reserve(external.found.size());
+  for (const TensorProto &tensor : external.found)
+    tensors.push_back(loader.load(tensor));
+  return tensors;
 } catch (const Refusal &refusal) {
   return llvm::createStringError(refusal.message);
 }

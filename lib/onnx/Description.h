@@ -6,6 +6,8 @@
 
 #include "llvm/Support/Error.h"
 
+#include <set>
+
 namespace graphc::onnx {
 
 struct Description {
@@ -15,6 +17,8 @@ struct Description {
   /// The outputs whose element type the file leaves out.
   std::vector<size_t> untyped;
   graphc::Model::Metadata metadata;
+  /// Where external data is, from the model's folder.
+  std::set<std::string> externalFiles;
 };
 
 llvm::Expected<Description> describeModel(llvm::StringRef bytes);

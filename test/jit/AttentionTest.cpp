@@ -1,5 +1,7 @@
 #include "test/jit/Fixture.h"
 
+#include <cfloat>
+
 namespace {
 
 Tensor noise(const Shape &shape, float seed) {
@@ -86,6 +88,25 @@ TEST_F(Jit, AttentionRefusesWhatDoesNotFit) {
                  "must broadcast to the scores [4, 3, 3]");
   EXPECT_REFUSED(gc::rotary(q, 0, {.size = 3}), "cannot turn 3 elements");
   EXPECT_REFUSED(gc::rotary(q, gc::ones({2, 4, 3})), "the positions [2, 4, 3]");
+}
+
+TEST_F(Jit, OnlyMinusInfinityHidesAKey) {
+  Tensor q = gc::ones({4, 4}), k = gc::ones({2, 4});
+  Tensor v = gc::tensor<float>({1, 100}, {2, 1});
+  Tensor mask = gc::tensor<float>({-FLT_MAX, -INFINITY, -INFINITY, -FLT_MAX,
+                                   -FLT_MAX, -FLT_MAX, -INFINITY, -INFINITY},
+                                  {4, 2});
+  expectValues(gc::read(gc::attention(q, k, v, {mask})), {4, 1},
+               {1, 100, 50.5, 0});
+}
+
+TEST_F(Jit, APaddingMaskIsNotStoredForEachQuery) {
+  constexpr int64_t kLength = 1024;
+  Tensor x = counting({kLength, 1}), kept = gc::arange(kLength) >= 1000;
+  gc::Array y = gc::read(gc::attention(x, x, x, {kept, true, 0.0}));
+  EXPECT_EQ(y.data<float>()[999], 0);
+  EXPECT_NEAR(y.data<float>()[1002], 1001, 1e-2);
+  EXPECT_LT(device.memoryUsage().peak, uint64_t{kLength * kLength});
 }
 
 } // namespace

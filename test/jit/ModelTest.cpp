@@ -6,6 +6,7 @@
 
 #include <fstream>
 #include <numeric>
+#include <thread>
 
 namespace {
 
@@ -82,6 +83,7 @@ TEST_F(Jit, TracedCodeCallsAModule) {
   EXPECT_REFUSED(gc::Model::fromBytes(bytes, size, {.tune = true}),
                  "compiled already");
   graphc_compilation_destroy(compilation);
+  save(folder + "/m.gcm", "");
 
   expectValues(gc::read(gc::exp(model({gc::ones({2, 3})})[0])), {2, 3},
                {1, 2, 4, 1, 2, 4});
@@ -139,6 +141,8 @@ TEST_F(Jit, ARangeInTheOptionsIsCompiledOnce) {
                  "no extent called \"rows\"");
   EXPECT_REFUSED(modelOf(modelBytes(), {.dims = {{"batch", {4, 1}}}}),
                  "4..1 is no range");
+  EXPECT_REFUSED(modelOf(modelBytes(), {.bounds = {{"batch", 4}}}),
+                 "belongs in dims");
 }
 
 TEST_F(Jit, AModelIsSpecialisedOnAValueThatDecidesAShape) {
@@ -231,6 +235,103 @@ TEST_F(Jit, FunctionsAndModelsLetTheirDevicesClose) {
     }
     EXPECT_TRUE(context.expired());
   }
+}
+
+/// Looks up a table that is full of `value`, or else is in `location`.
+std::string tableBytes(float value, int64_t size,
+                       const char *location = nullptr) {
+  return OnnxWriter()
+      .input("ids", kI64, {"n"})
+      .weight("table", {size}, std::vector(location ? 0 : size, value),
+              location)
+      .node("Gather", {"table", "ids"}, "y")
+      .output("y", kF32, {"n"})
+      .bytes();
+}
+
+float lookUp(const gc::Model &model, int count) {
+  return gc::read(model({gc::tensor(std::vector<int64_t>(count, 5000))}))[0]
+      .data<float>()[0];
+}
+
+TEST_F(Jit, ASmallModelOutlivesItsFile) {
+  std::string path = save(folder + "/m.onnx", tableBytes(1, 8192));
+  auto model = gc::Model::load(path);
+  save(path, tableBytes(2, 8192));
+  EXPECT_EQ(lookUp(model, 1), 1);
+  save(path, "");
+  EXPECT_EQ(lookUp(model, 2), 1);
+}
+
+TEST_F(Jit, ALargeModelNoticesThatItsFileWasWrittenTo) {
+  // An unknown field of 2^25 bytes makes the file large.
+  std::string bytes = tableBytes(1, 8192) + "\xfa\x7f\x80\x80\x80\x10";
+  std::string path = save(folder + "/m.onnx", bytes), moved = path + ".old";
+  std::filesystem::resize_file(path, bytes.size() + (1 << 25));
+  auto model = gc::Model::load(path);
+  std::filesystem::rename(path, moved);
+  save(path, tableBytes(2, 8192));
+  EXPECT_EQ(lookUp(model, 1), 1);
+  save(moved, "");
+  EXPECT_REFUSED(lookUp(model, 2), "m.onnx has changed since");
+  EXPECT_EQ(lookUp(model, 1), 1);
+}
+
+TEST_F(Jit, AModelNoticesThatItsExternalDataChanged) {
+  std::string path = save(folder + "/m.onnx", tableBytes(0, 8192, "m.data"));
+  std::string data = folder + "/m.data";
+  auto fill = [&](float value) {
+    std::vector<float> table(8192, value);
+    save(data,
+         {reinterpret_cast<const char *>(table.data()), 4 * table.size()});
+  };
+  fill(1);
+  // Two writes within one tick of the clock would have the same time.
+  std::filesystem::last_write_time(
+      data, std::filesystem::last_write_time(data) - std::chrono::hours(1));
+  auto model = gc::Model::load(path);
+  EXPECT_EQ(lookUp(model, 1), 1);
+  fill(2);
+  EXPECT_REFUSED(lookUp(model, 2), "m.data has changed since");
+  EXPECT_EQ(lookUp(model, 1), 1);
+  EXPECT_EQ(lookUp(gc::Model::load(path), 2), 2);
+}
+
+TEST_F(Jit, ThreadsShareAModel) {
+  gc::Model model = modelOf(modelBytes());
+  gc::Device other = gc::Device::create();
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (int thread = 0; thread < 4; ++thread)
+    threads.emplace_back([&, thread] {
+      gc::DeviceScope own(thread % 2 ? other : device);
+      for (int batch = 1; batch <= 4; ++batch)
+        EXPECT_NEAR(gc::read(model({counting({batch, 3}, 1.0f + thread)}))[0]
+                        .data<float>()[3 * batch - 1],
+                    std::log(4.0 * (3 * batch + thread)), 1e-5);
+    });
+}
+
+TEST_F(Jit, TheOptionsChoosePrecisionAndFusion) {
+  for (bool fusion : {true, false}) {
+    gc::Model model = modelOf(modelBytes(), {.fusion = fusion});
+    Tensor y = model({counting({1, 3}, 1)})[0];
+    EXPECT_EQ(cost([&] { gc::eval(y); }).dispatches > 1, !fusion);
+    expectValues(gc::read(y), {1, 3}, {0, std::log(4), std::log(12)});
+  }
+  // The nearest f16 to 2049 is 2048.
+  std::string bytes = OnnxWriter()
+                          .input("x", kF32, {"1", "64"})
+                          .weight("w", {64, 64}, std::vector(4096, 2049.0f))
+                          .node("MatMul", {"x", "w"}, "y")
+                          .output("y", kF32, {"1", "64"})
+                          .bytes();
+  Tensor x = gc::astype(counting({1, 64}) == 0, DType::F32);
+  for (auto [precision, value] :
+       {std::pair(DType::F32, 2049.0), {DType::F16, 2048.0}})
+    expectValues(gc::read(modelOf(bytes, {precision})({x})[0]), {1, 64},
+                 std::vector(64, value));
+  EXPECT_REFUSED(modelOf(bytes, {DType::I8}), "the precision is f32 or f16");
 }
 
 } // namespace

@@ -110,4 +110,34 @@ TEST_F(Jit, ALoopThatNeverReadsLetsGoOfItsUploads) {
   EXPECT_EQ(gc::read(gc::min(total)).item<float>(), 150);
 }
 
+TEST_F(Jit, ANumberIsCastFromAllOfItsDigits) {
+  auto cast = [](Tensor n) { return gc::astype(std::move(n), DType::I32); };
+  EXPECT_EQ(gc::read(cast(16777217.0)).item<int>(), 16777217);
+  EXPECT_EQ(gc::read(gc::jit(cast)(16777217.0)).item<int>(), 16777217);
+  EXPECT_EQ(gc::read(cast(Tensor(0.29) * 100)).item<int>(), 28);
+}
+
+TEST_F(Jit, EveryOpOnWeakNumbersGivesAWeakOne) {
+  Tensor half = gc::ones({1}, DType::F16), two = 2;
+  for (const Tensor &number :
+       {gc::where(two > 1, .1, .2), gc::floorDivide(7.0, two),
+        gc::floorDivide(7, two) * .5, gc::gelu(two), gc::silu(two),
+        (!two) * .5})
+    EXPECT_EQ((half * number).dtype(), DType::F16);
+  EXPECT_EQ((half * gc::where(half > 0, .1, .2)).dtype(), DType::F32);
+  EXPECT_EQ(gc::read(gc::floorDivide(16777217.0, 1) - 16777216.0).item<int>(),
+            1);
+
+  auto formula = [](Tensor n) {
+    return gc::floorDivide(gc::where(n > 0, n * n, -n * n - 1), 2) + (n > 0);
+  };
+  auto traced = gc::jit(formula);
+  for (auto [n, expected] : {std::pair<int, int64_t>(3, 5),
+                             {100000, 5000000001},
+                             {-100000, -5000000001}}) {
+    EXPECT_EQ(gc::read(formula(n)).item<int64_t>(), expected);
+    EXPECT_EQ(gc::read(traced(n)).item<int64_t>(), expected);
+  }
+}
+
 } // namespace

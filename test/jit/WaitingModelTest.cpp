@@ -43,11 +43,29 @@ TEST_F(Jit, TheOptionsBoundAComputedSize) {
                           .output("y", kF32, {"size"})
                           .bytes();
   gc::ModelOptions options;
-  options.dims["make_y.size"] = {0, 299};
+  options.bounds["make_y.size"] = 299;
   auto model = gc::Model::fromBytes(bytes.data(), bytes.size(), options);
   Tensor x = gc::astype(counting({300}), gc::DType::I64);
   EXPECT_REFUSED(model({x + 1}), "makes make_y.size 300");
   EXPECT_EQ(model({x})[0].shape(), gc::Shape{299});
+
+  options.bounds["make_y.size"] = -1;
+  EXPECT_REFUSED(gc::Model::fromBytes(bytes.data(), bytes.size(), options),
+                 "-1 is no bound");
+  EXPECT_REFUSED(gc::Model::fromBytes(bytes.data(), bytes.size(),
+                                      {.dims = {{"make_y.size", {0, 299}}}}),
+                 "no extent called");
+}
+
+TEST_F(Jit, AModelThatWaitsMayRunOutOfMemory) {
+  gc::Model model = positives();
+  Tensor x = gc::ones({1 << 20});
+  gc::eval(x);
+  device.trimMemory();
+  device.setMemoryLimit(device.memoryUsage().reserved + (1 << 20));
+  EXPECT_THROW(model({x}), gc::OutOfMemory);
+  device.setMemoryLimit(1 << 30);
+  EXPECT_EQ(model({x})[0].shape(), gc::Shape{1 << 20});
 }
 
 } // namespace
