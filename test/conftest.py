@@ -88,3 +88,25 @@ def pretrained():
         pytest.skip("needs `tools/test --models`")
     Path(name).mkdir(parents=True, exist_ok=True)
     return Path(name)
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """`once(name, fill)` is a folder that `fill` has written, once for all of pytest's workers.
+
+    One that is made `under` a lasting folder serves later runs too.
+    """
+    filelock = pytest.importorskip("filelock")
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def get(name, fill, under=shared):
+        folder = under / name
+        folder.mkdir(exist_ok=True)
+        with filelock.FileLock(folder / ".lock"):
+            if not (folder / ".filled").exists():
+                fill(folder)
+                (folder / ".filled").touch()
+        return folder
+
+    return get

@@ -74,6 +74,21 @@ class Refused(Exception):
     """The command gave a message and exit status 1."""
 
 
+def sh(*command, folder=None, **variables):
+    """Runs any program, which must succeed, and returns its standard output."""
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def assert_clean(printed):
+    """Fails on a message from the validation layers or a sanitizer."""
+    assert not re.search(r"VUID-|SYNC-HAZARD|Validation (Error|Warning)", printed), printed
+    assert not re.search(r"Sanitizer|: runtime error:", printed), printed
+
+
 def call(*arguments, device=None, environment=None, timeout=600):
     """Runs the command and returns its `CompletedProcess`, whatever the exit status.
 
@@ -95,10 +110,8 @@ def call(*arguments, device=None, environment=None, timeout=600):
         env=variables,
         timeout=timeout,
     )
-    printed = done.stdout + done.stderr
     assert done.returncode in (0, 1, 2), f"graphc crashed ({done.returncode}):\n{done.stderr}"
-    assert not re.search(r"VUID-|SYNC-HAZARD|Validation (Error|Warning)", printed), printed
-    assert not re.search(r"Sanitizer|: runtime error:", printed), printed
+    assert_clean(done.stdout + done.stderr)
     return done
 
 

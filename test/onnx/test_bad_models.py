@@ -61,7 +61,8 @@ def test_damaged_files_never_crash(tmp_path):
 
 def test_all_unsupported_operators_are_listed_first():
     model = onnx_model("""(string[2] x) => (float[2] y) {
-        a = Transpose <perm = [7]> (x)  b = StringSplit(a)  c = StringSplit(b)  y = com.example.Thing(c) }""")
+        a = Transpose <perm = [7]> (x)  b = StringSplit(a)  c = StringSplit(b)
+        y = com.example.Thing(c) }""")
     assert "operators: StringSplit (2 nodes), com.example.Thing (1 node)" in refusal(model)
 
 

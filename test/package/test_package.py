@@ -4,11 +4,10 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PORTABLE, ROOT, graphc, onnx_model, save_model
+from harness import BUILD, PORTABLE, ROOT, graphc, onnx_model, save_model, sh
 
 pytestmark = pytest.mark.package
 
@@ -16,14 +15,6 @@ CONSUMER = Path(__file__).with_name("consumer")
 MODEL = onnx_model("(float[3] x) => (float[3] y) { squares = Mul(x, x)  y = Add(squares, x) }")
 RESULT = "2 6 12\n"
 MIB = 1 << 20
-
-
-def sh(*command, folder=None, **variables):
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def run_on_device(*command):
@@ -59,21 +50,6 @@ def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     sh("cmake", "--install", BUILD, "--strip", "--prefix", folder / "first")
     return (folder / "first").rename(folder / "second")
-
-
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The URL of a repository of the working tree, with what is not committed yet."""
-    folder = tmp_path_factory.mktemp("repository")
-    listed = sh("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", folder=ROOT)
-    for name in listed.split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for command in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "Snapshot"]):
-        sh("git", *command, folder=folder)
-    return folder.as_uri()
 
 
 @pytest.fixture

@@ -1,0 +1,50 @@
+// Python's lock. No thread may wait for a lock of graphc while it has the GIL,
+// since the holder may be calling back into Python.
+#pragma once
+
+#include "graphc/compiling.hpp"
+
+#include <nanobind/nanobind.h>
+
+namespace graphc::python {
+
+/// Lets other Python threads run while it lasts. A signal handler that raises,
+/// as that of Ctrl-C does, stops any compiling, and its exception is thrown.
+class WithoutGil {
+public:
+  WithoutGil();
+  WithoutGil(const WithoutGil &) = delete;
+  WithoutGil &operator=(const WithoutGil &) = delete;
+  ~WithoutGil() noexcept(false);
+
+private:
+  friend class WithGil;
+  bool shouldStop();
+
+  InterruptScope interrupts;
+  PyThreadState *state = nullptr;
+  bool hasRaised = false;
+};
+
+/// Takes the GIL back inside a `WithoutGil` of the same thread.
+class WithGil {
+public:
+  WithGil();
+  WithGil(const WithGil &) = delete;
+  WithGil &operator=(const WithGil &) = delete;
+  ~WithGil();
+
+private:
+  WithoutGil *paused;
+};
+
+template <typename Work>
+auto withoutGil(Work &&work) {
+  WithoutGil released;
+  return work();
+}
+
+/// Makes the process's exit wait for daemon threads that are inside graphc.
+void waitForThreadsAtExit();
+
+} // namespace graphc::python
