@@ -82,13 +82,15 @@ void defineModels(nb::module_ &module) {
           "__init__",
           [](Model *self, const nb::bytes &source, bool isPath, bool f16,
              bool fusion, bool tune, double tuneSeconds,
-             const decltype(ModelOptions::dims) &dims) {
+             const decltype(ModelOptions::dims) &dims,
+             const decltype(ModelOptions::bounds) &bounds) {
             ModelOptions options;
             options.precision = f16 ? DType::F16 : DType::F32;
             options.fusion = fusion;
             options.tune = tune;
             options.tuneSeconds = tuneSeconds;
             options.dims = dims;
+            options.bounds = bounds;
             std::string_view bytes(source.c_str(), source.size());
             new (self) Model(withoutGil([&] {
               return isPath ? Model::load(std::string(bytes), options)
@@ -97,7 +99,7 @@ void defineModels(nb::module_ &module) {
             }));
           },
           "source"_a, "is_path"_a, "f16"_a, "fusion"_a, "tune"_a,
-          "tune_seconds"_a, "dims"_a)
+          "tune_seconds"_a, "dims"_a, "bounds"_a)
       .def("inputs", describe<&Model::inputs>)
       .def("optional_inputs", describe<&Model::optionalInputs>)
       .def("outputs", describe<&Model::outputs>)

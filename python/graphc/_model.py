@@ -55,6 +55,7 @@ class Model:
     Loading opens no device, and a call with new shapes may compile. `precision="f16"` stores
     floats in 16 bits and uses the matrix units. `tune` chooses kernels by timing them, for at most
     about `tune_seconds`. `dims` gives named extents a value or a range, for one program to serve.
+    `bounds` gives the greatest value of sizes that a run computes, such as "decode.steps".
     """
 
     def __init__(
@@ -66,14 +67,16 @@ class Model:
         tune: bool = False,
         tune_seconds: float = math.inf,
         dims: Mapping[str, int | tuple[int, int]] | None = None,
+        bounds: Mapping[str, int] | None = None,
     ) -> None:
         policy = find_dtype(precision)
         if policy not in (DType.float32, DType.float16):
             raise ValueError(f"precision must be 'f32' or 'f16', not {precision!r}")
         ranges = {name: (n, n) if isinstance(n, int) else n for name, n in (dims or {}).items()}
         self._options: dict[str, Any] = {"precision": policy, "fusion": fusion, "dims": ranges}
-        self._options |= {"tune": tune, "tune_seconds": tune_seconds}
-        settings = (policy is DType.float16, bool(fusion), bool(tune), tune_seconds, ranges)
+        limits = dict(bounds or {})
+        self._options |= {"tune": tune, "tune_seconds": tune_seconds, "bounds": limits}
+        settings = (policy is DType.float16, bool(fusion), bool(tune), tune_seconds, ranges, limits)
         self._source: str | bytes
         if isinstance(source, (bytes, bytearray, memoryview)):
             self._source = bytes(source)

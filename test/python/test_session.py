@@ -168,6 +168,19 @@ def test_graphcs_own_options(ours):
     assert device.stats().compiles == compiles
 
 
+def test_sizes_that_depend_on_data():
+    model = onnx_model("(float[6] x) => (int64[1, ?] y) { [found] y = NonZero(x) }")
+    session = graphc.InferenceSession(model.SerializeToString())
+    for x in (np.float32([0, 2, 0, 0, 1, 3]), np.zeros(6, np.float32)):
+        assert_matches(session.run(None, {"x": x})[0], np.stack(x.nonzero()))
+    model = onnx_model("""(int64[2] x) => (float[?] y) {
+        n = ReduceMax(x)  [fill] y = ConstantOfShape(n) }""")
+    session = graphc.InferenceSession(model.SerializeToString(), bounds={"fill.size": 5})
+    assert session.run(None, {"x": [1, 5]})[0].shape == (5,)
+    with pytest.raises(graphc.Error, match="fill.size 6"):
+        session.run(None, {"x": [1, 6]})
+
+
 def test_a_model_is_a_lazy_function():
     model = graphc.Model(MODEL.SerializeToString())
     assert model.inputs[0] == ("x", graphc.float32, ("batch", 3))

@@ -53,13 +53,14 @@ def _entry(entries: dict[str, str], key: str) -> str:
 
 @dataclasses.dataclass(slots=True)
 class SessionOptions:
-    """The first five are graphc's, as for `InferenceSession`. The other attributes are ignored."""
+    """The first six are graphc's, as for `InferenceSession`. The other attributes are ignored."""
 
     precision: DTypeLike = "f32"
     device: _core.Device | int | str | None = None
     tune: bool = False
     tune_seconds: float = math.inf
     dims: dict[str, int | tuple[int, int]] = dataclasses.field(default_factory=dict)
+    bounds: dict[str, int] = dataclasses.field(default_factory=dict)
 
     enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True

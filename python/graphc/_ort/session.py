@@ -65,6 +65,7 @@ class InferenceSession:
         tune: bool | None = None,
         tune_seconds: float | None = None,
         dims: Mapping[str, int | tuple[int, int]] | None = None,
+        bounds: Mapping[str, int] | None = None,
         **ignored: Any,
     ) -> None:
         if unknown := sorted(ignored.keys() - _IGNORED):
@@ -73,7 +74,7 @@ class InferenceSession:
             kind = f"{type(sess_options).__module__}.{type(sess_options).__name__}"
             raise TypeError(f"sess_options must be graphc's SessionOptions, not a {kind}")
         given: dict[str, Any] = {"precision": precision, "device": device, "dims": dims}
-        given |= {"tune": tune, "tune_seconds": tune_seconds}
+        given |= {"tune": tune, "tune_seconds": tune_seconds, "bounds": bounds}
         options = dataclasses.replace(
             sess_options or SessionOptions(),
             **{name: value for name, value in given.items() if value is not None},
@@ -84,6 +85,7 @@ class InferenceSession:
             tune=options.tune,
             tune_seconds=options.tune_seconds,
             dims=options.dims,
+            bounds=options.bounds,
         )
         self.__setstate__((model, options))
 
@@ -110,7 +112,8 @@ class InferenceSession:
 
         A feed is an array of the declared type, a tensor, an OrtValue, or nested lists.
         """
-        _check(run_options)
+        if run_options is not None:
+            _check(run_options)
         if type(input_feed) is not dict:
             if not isinstance(input_feed, Mapping):
                 raise TypeError(f"the feeds must be a dict, not a {type(input_feed).__name__}")
