@@ -32,7 +32,7 @@ class Graphc:
 
     def call(self, *words: str) -> bytes:
         variables = {"GRAPHC_CACHE_DIR": self.cache.name, "__GL_SHADER_DISK_CACHE": "0"}
-        command = [self.program, *words]
+        command = [str(self.program), *words]
         return subprocess.check_output(command, cwd=self.folder, env=os.environ | variables)
 
     def bench(self, model: str, *flags: str) -> Record:
