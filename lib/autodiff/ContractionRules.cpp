@@ -1,7 +1,9 @@
 // The gradients of matrix products and convolutions, which are contractions
 // again. Their operands are views that the kernels read in place.
+#include "dialects/graph/StorageCast.h"
 #include "lib/autodiff/Axes.h"
 #include "lib/autodiff/Backward.h"
+#include "passes/graph/Algorithms.h"
 #include "passes/graph/Matching.h"
 #include "passes/graph/Permutation.h"
 
@@ -59,7 +61,8 @@ Value contractInParts(GraphBuilder &g, Value lhs, Value rhs) {
                        {count, length});
   };
   Value rows = transposed(g, cut(lhs));
-  return g.reduce(ReduceKind::Sum, g.create<MatmulOp>(rows, cut(rhs)), 1);
+  Value sums = widenPartialSums(g, g.create<MatmulOp>(rows, cut(rhs)));
+  return castForStorage(g, g.reduce(ReduceKind::Sum, sums, 1), dtypeOf(rhs));
 }
 
 /// The matrices of which `operand` repeats whole copies.

@@ -131,9 +131,12 @@ Tensor rotaryEmbedding(Node &node) {
                    "rotary_embedding_dim exceeds the head size");
   Dim half = floorDiv(rotated, 2);
   auto angles = [&](size_t index) {
-    Tensor cache = node.hasInput(3) ? gather(node.inputOfRank(index, 2),
-                                             node.inputOfRank(3, 2), 0)
-                                    : node.inputOfRank(index, 3);
+    Tensor cache =
+        node.hasInput(3)
+            ? node.apply("Gather",
+                         {node.inputOfRank(index, 2), node.inputOfRank(3, 2)},
+                         {})[0]
+            : node.inputOfRank(index, 3);
     return unsqueeze(broadcastTo(cache, {x.dim(0), x.dim(2), half}), {1});
   };
   Tensor cosine = angles(1), sine = angles(2);

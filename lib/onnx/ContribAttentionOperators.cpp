@@ -153,6 +153,8 @@ Tensor multiHeadAttention(Node &node) {
 Tensor rotate(Node &node, const Tensor &x, const Tensor &positions,
               size_t firstCache, const char *interleaved) {
   Tensor cosines = node.inputOfRank(firstCache, 2);
+  requireLessEqual(node.builder, x.dim(2), cosines.dim(0),
+                   "the sequence is longer than cos_cache");
   int64_t width = 2 * fixedExtent(cosines.dim(1), "the width of cos_cache");
   return node.apply("RotaryEmbedding",
                     {x, cosines, node.input(firstCache + 1), positions},
@@ -176,6 +178,9 @@ Tensor rotaryEmbedding(Node &node) {
                           ? node.countAttr("num_heads")
                           : fixedExtent(floorDiv(x.dim(2), max(rotated, 1)),
                                         "the number of heads"));
+  if (positions.rank() == 2)
+    requireEqual(node.builder, positions.dim(1), x.dim(2),
+                 "position_ids must have a column for each token");
   // One number is the first position.
   if (positions.rank() < 2) {
     Tensor steps = cast(iota(node.builder, x.dim(2)), positions.dtype());
@@ -237,6 +242,8 @@ Tensor groupQueryAttention(Node &node) {
       where(equal(number(count), number(total)), 0, ends - number(count));
   Tensor positions = start + iota(node.builder, count);
   if (node.intAttr("do_rotary", 0)) {
+    requireLessEqual(node.builder, total, node.inputOfRank(7, 2).dim(0),
+                     "total_sequence_length exceeds cos_cache");
     x.query = rotate(node, x.query, positions, 7, "rotary_interleaved");
     x.key = rotate(node, x.key, positions, 7, "rotary_interleaved");
   }

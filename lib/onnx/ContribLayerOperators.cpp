@@ -54,6 +54,10 @@ Tensor withBias(const Node &node, const Tensor &y, size_t index) {
 Tensor matMulIntegerToFloat(Node &node) {
   Quantized a{node.input(0), node.input(2), node.optionalInput(4)};
   Quantized b{node.input(1), node.input(3), node.optionalInput(5)};
+  // onnxruntime would apply such a vector to the columns, and MatMulInteger to
+  // the rows.
+  if (a.scale.rank() == 1 && a.scale.dim(0) != 1)
+    refuse("a vector as a_scale is not supported");
   return withBias(node, matmul(a, b), 6);
 }
 
@@ -75,8 +79,9 @@ Tensor embedAndNormalize(Node &node, const Tensor &positionIds,
     requireLessEqual(
         node.builder, ids.dim(1), positions.dim(0),
         text("the model has only {} positions", positions.dim(0).pretty()));
-  sum = sum + (positionIds ? gather(positions, positionIds, 0)
-                           : slice(positions, 0, 0, ids.dim(1)));
+  sum =
+      sum + (positionIds ? node.apply("Gather", {positions, positionIds}, {})[0]
+                         : slice(positions, 0, 0, ids.dim(1)));
   if (node.hasInput(1))
     sum = sum + gather(weight(4), node.input(1), 0);
   node.setOutput(2, sum);
@@ -129,6 +134,9 @@ Tensor quantizeResult(const Node &node, const Tensor &y, size_t index) {
 /// The standard operator whose name follows "QLinear".
 Tensor qLinearUnary(Node &node) {
   bool channelsLast = node.intAttr("channels_last", 0);
+  // onnxruntime divides a window that overhangs otherwise than ONNX does.
+  if (node.intAttr("ceil_mode", 0) && node.intAttr("count_include_pad", 0))
+    refuse("ceil_mode with count_include_pad is not supported");
   Tensor x = realInput(node, 0);
   std::string type = node.proto.type.substr(llvm::StringRef("QLinear").size());
   Tensor y = node.apply(type.c_str(), channelsLast ? moveAxis(x, -1, 1) : x,

@@ -15,6 +15,14 @@ using graph::UnaryKind;
 
 //===- Floats -------------------------------------------------------------===//
 
+/// Without AVX-512, lavapipe 22.3 and 26.2 round f64 wrongly: 1.5 gives 1.
+Reg roundByFloor(Reg x) {
+  Reg whole = floor(abs(x)), rest = abs(x) - whole;
+  Reg isOdd = floor(whole * 0.5) != whole * 0.5;
+  return copySign(
+      select((rest > 0.5) | ((rest == 0.5) & isOdd), whole + 1, whole), x);
+}
+
 Reg applyToFloat(UnaryKind kind, Reg x) {
   switch (kind) {
   case UnaryKind::Neg:
@@ -28,7 +36,7 @@ Reg applyToFloat(UnaryKind kind, Reg x) {
   case UnaryKind::Ceil:
     return ceil(x);
   case UnaryKind::Round:
-    return roundEven(x);
+    return x.width() == 64 ? roundByFloor(x) : roundEven(x);
   case UnaryKind::Trunc:
     return trunc(x);
   case UnaryKind::Sqrt:

@@ -234,8 +234,10 @@ Tensor Layers::batchNorm(const std::string &name, Tensor x, double momentum,
 
   auto record = [&](const char *buffer, const Tensor &past, Tensor now) {
     now = astype(reshape(stopGradient(std::move(now)), channels), past.dtype());
+    // A step that overflows is skipped, and must leave no trace here.
+    Tensor next = past + (std::move(now) - past) * momentum;
     pass->state.buffers[own.prefix + buffer] =
-        past + (std::move(now) - past) * momentum;
+        where(isfinite(next), next, past);
   };
   record("running_mean", pastMean, origin + centre);
   record("running_var", pastVariance, variance * (count / (count - 1)));

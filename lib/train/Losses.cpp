@@ -40,7 +40,7 @@ TensorFunction logSumExp(int64_t axis) {
         return Tensors{largest, log(sum(exp(x[0] - largest), axis, true))};
       },
       [](Tensors x, Tensors sums, Tensors cotangents) {
-        return Tensors{exp(x[0] - (sums[0] + sums[1])) * cotangents[1]};
+        return Tensors{exp(x[0] - sums[0] - sums[1]) * cotangents[1]};
       });
 }
 
@@ -66,6 +66,8 @@ Tensor crossEntropy(Tensor logits, Tensor labels,
 
   Tensor wide = astype(expandDims(std::move(given), axis), DType::I64);
   Tensor counts = wide != options.ignoreIndex;
+  // An ignored row may hold anything, and must give no NaN to the gradient.
+  x = where(counts, std::move(x), 0.0);
   Tensor isClass = (wide >= 0) & (wide < classes);
   Tensor label = astype(wide, DType::I32);
   Shape along(x.ndim() - axis, 1);

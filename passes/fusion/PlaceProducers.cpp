@@ -223,7 +223,7 @@ StringRef Placer::reasonToStore(Operation *op, MutableArrayRef<Read> reads) {
                    kMaxConcatParts;
       }))
     return "the kernel would join too many parts";
-  if (narrowsForTiles(op, reads))
+  if (narrowsForTiles(op, reads) && !unpacksWeights(op, reads))
     return "its readers would compute it too often";
   bool isCheapView = isa<BroadcastOp, ReshapeOp>(op);
   if (reads.size() > kMaxReads && !isCheapView)

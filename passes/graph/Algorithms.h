@@ -23,6 +23,9 @@ mlir::Value addOverlaps(ConvTransposeOp op, GraphBuilder &builder);
 bool canSplitPhases(ConvTransposeOp op);
 mlir::Value splitPhases(ConvTransposeOp op, GraphBuilder &builder);
 
+/// Has a product whose elements are still to be added stored as f32 at least.
+mlir::Value widenPartialSums(GraphBuilder &builder, mlir::Value sums);
+
 /// The deepest product that stays within a thread's limit of loop iterations.
 inline constexpr int64_t kLongestDepth = 1 << 18;
 

@@ -119,13 +119,9 @@ Value addOverlaps(ConvTransposeOp op, GraphBuilder &builder) {
   Value rows = builder.reshape(
       op.getInput(), {product(ArrayRef(input).drop_back()), input.back()});
   DType dtype = dtypeOf(op.getType());
-  Value columns = castForStorage(
+  Value columns = widenPartialSums(
       builder,
-      builder.create<MatmulOp>(rows, builder.transpose(weights, {1, 0})),
-      isShortFloat(dtype) ? DType::F32 : dtype);
-  if (!columns)
-    return {};
-  markStored(columns);
+      builder.create<MatmulOp>(rows, builder.transpose(weights, {1, 0})));
 
   // [N, positions..., taps..., O] -> [N, 1 + positions x taps..., O]
   Dims split(ArrayRef(input).drop_back()), joined{input.front()};

@@ -19,6 +19,14 @@ constexpr int64_t kStep = 64;
 
 } // namespace
 
+Value widenPartialSums(GraphBuilder &builder, Value sums) {
+  if (!sums || !isShortFloat(dtypeOf(sums)))
+    return sums;
+  sums = castForStorage(builder, sums, DType::F32);
+  markStored(sums);
+  return sums;
+}
+
 int64_t countDepthParts(MatmulOp op) {
   Dims shape = shapeOf(op.getType());
   for (Dim &side : MutableArrayRef(shape).take_back(2))
@@ -53,14 +61,9 @@ Value splitDepth(MatmulOp op, GraphBuilder &builder) {
         builder.reshape(builder.pad(operand, low, high), pieces), order);
   };
   DType dtype = dtypeOf(op.getType());
-  Value sums =
-      castForStorage(builder,
-                     builder.create<MatmulOp>(cut(op.getLhs(), rank - 1),
-                                              cut(op.getRhs(), rank - 2)),
-                     isShortFloat(dtype) ? DType::F32 : dtype);
-  if (!sums)
-    return {};
-  markStored(sums);
+  Value sums = widenPartialSums(
+      builder, builder.create<MatmulOp>(cut(op.getLhs(), rank - 1),
+                                        cut(op.getRhs(), rank - 2)));
   return castForStorage(
       builder,
       builder.reshape(builder.reduce(ReduceKind::Sum, sums, {0}), shape),

@@ -182,6 +182,8 @@ TEST_F(ProgramTest, WeightsSpreadOverAllocationsAndOverflowIntoTheTable) {
   }
   auto physical = valueOf(vulkan::PhysicalDevice::find(selector()));
   physical.maxAllocationBytes = 3 * kTensorAlignment;
+  // The probe of a layout would not fit.
+  physical.info.target.matrixLayout = 0;
   device = Device(valueOf(vulkan::Context::open(physical)));
   Program program =
       load(sumKernel("sum", 21, "3") + fmt::format(R"(

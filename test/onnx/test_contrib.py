@@ -161,3 +161,28 @@ def test_refusals(operator, inputs, options, message):
     b.case(MS + operator, *map(b.input, shapes[:inputs]), **options)
     with pytest.raises(harness.Refused, match=message):
         harness.inspect(b.model())
+
+
+@pytest.mark.parametrize(
+    "node, message",
+    [
+        ("com.microsoft.RotaryEmbedding(q, first, table, table)", "longer than cos_cache"),
+        ("com.microsoft.RotaryEmbedding(q, one, table, table)", "a column for each token"),
+        ("RotaryEmbedding <num_heads = 1> (q, table, table, all)", "index"),
+        ("com.microsoft.MatMulIntegerToFloat(codes, codes, pair, pair)", "a vector as a_scale"),
+        (
+            "com.microsoft.QLinearAveragePool <kernel_shape = [2], ceil_mode = 1,"
+            " count_include_pad = 1> (image, scale, zero, scale, zero)",
+            "ceil_mode with count_include_pad",
+        ),
+    ],
+)
+def test_what_onnxruntime_answers_otherwise_is_refused(node, message):
+    weights = dict(table=np.ones((4, 8), np.float32), pair=np.ones(2, np.float32))
+    weights |= dict(first=np.array([0]), one=np.array([[0]]), all=np.arange(6)[None])
+    weights |= dict(scale=np.array(0.5, np.float32), zero=np.array(0, np.uint8))
+    inputs = "float[1, 6, 16] q, uint8[2, 2] codes, uint8[1, 1, 3] image"
+    model = harness.onnx_model(f"({inputs}) => (y) {{ y = {node} }}", 23, weights)
+    model.opset_import.add(domain=MS[:-1], version=1)
+    with pytest.raises(harness.Refused, match=message):
+        harness.inspect(model)

@@ -207,3 +207,26 @@ def test_rows_and_checkpoints(tmp_path):
     assert_matches(gc.load_safetensors(tmp_path / "plain").arrays, {"a": X.T, "b": W, "c": LABELS})
     with pytest.raises(TypeError, match=r"save_safetensors: arrays\['a'\]"):
         gc.save_safetensors(tmp_path / "plain", {"a": "text"})
+
+
+def test_cross_entropy_of_extreme_and_ignored_rows():
+    logits = np.array([[-1e9] * 3, [-np.inf] * 3], np.float32)
+    slope = gc.grad(lambda x: gc.cross_entropy(x, gc.tensor([0, -100])))(gc.tensor(logits))
+    assert_matches(slope.numpy(), np.array([[-2 / 3, 1 / 3, 1 / 3], [0] * 3], np.float32))
+
+
+def test_an_overflow_leaves_running_statistics_alone():
+    def loss(net, x):
+        return (net.batch_norm("norm", net.linear("first", x, 4)) ** 3).mean()
+
+    optimizer = gc.Optimizer(gc.Sgd())
+    trainer = gc.Trainer(loss, gc.initialize(loss, X), optimizer, precision=gc.float16)
+    trainer.step(X * 1e6, rate=0.1)
+    assert np.array_equal(trainer.state.buffers["norm.running_var"].numpy(), np.ones(4))
+
+
+def test_parts_of_a_filter_gradient_may_exceed_f16():
+    x = gc.tensor(np.full((2, 1, 32, 32), 200, np.float16))
+    signs = gc.tensor(np.array([1, -1], np.float32).reshape(2, 1, 1, 1))
+    w = gc.tensor(np.ones((1, 1, 1, 1), np.float16))
+    assert gc.grad(lambda w: (gc.conv(x, w) * signs).sum())(w).numpy() == 0
