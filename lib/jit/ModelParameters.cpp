@@ -16,14 +16,18 @@ Digest digestOfText(const std::string &text) {
   return digestOf(std::as_bytes(std::span(text)));
 }
 
-} // namespace
-
-StoredList ModelSignature::run(Execution &, StoredList) {
-  llvm_unreachable("a model's signature belongs to no call");
+/// Not `llvm_unreachable`: a function without instructions shares its address
+/// with the next, whose unwinding table lld 22 then drops.
+[[noreturn]] void failToBeCalled() {
+  fail("a model's signature was called, which is a bug in graphc");
 }
 
+} // namespace
+
+StoredList ModelSignature::run(Execution &, StoredList) { failToBeCalled(); }
+
 std::string ModelSignature::explain(DeviceState &, Stage) const {
-  llvm_unreachable("a model's signature belongs to no call");
+  failToBeCalled();
 }
 
 void ModelParameters::load() {
