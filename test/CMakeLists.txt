@@ -14,6 +14,8 @@ function(graphc_gtest name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PUBLIC GraphcOptions GTest::gtest_main ${ARG_LINKS})
+  # Tests take longer to optimise than to run.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
   if(ARG_MLIR)

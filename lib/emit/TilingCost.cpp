@@ -66,7 +66,7 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   double share =
       pieces(lhsChunks, t.threads()) + pieces(rhsChunks, t.threads());
   // Chunks that go straight into fragments, and a thread's part of them.
-  double directChunks = t.direct ? double(t.tileN * t.stepDepth() / 8) : 0;
+  double directChunks = t.direct ? double(t.tileN * t.stepDepth()) / 8 : 0;
   double directShare = t.direct ? double(t.slices() * t.heldN()) : 0;
 
   // In a short walk, the driver spends on the epilogue what fetching would

@@ -96,7 +96,7 @@ void Copier::finish(Node &node) {
   for (const Tensor &input : node.inputs) {
     Tensor copied = copies.lookup(&nodeOf(input));
     depends |= copied.isDefined();
-    inputs.push_back(copied.isDefined() ? std::move(copied) : input);
+    inputs.push_back(copied.isDefined() ? copied : input);
   }
   if (depends && node.op == Op::Call)
     fail("grad: cannot differentiate through a compiled module or a "
