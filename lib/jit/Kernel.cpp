@@ -15,7 +15,8 @@ using namespace graphc::trace;
 
 namespace graphc {
 
-struct Kernel::Code {
+// A nested class would otherwise be exported with the one around it.
+struct [[gnu::visibility("hidden")]] Kernel::Code {
   std::string name;
   /// How messages start: `kernel "blur"`.
   std::string subject;
