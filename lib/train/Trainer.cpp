@@ -73,7 +73,7 @@ TrainingState initialize(const Objective &objective, Tensors batch,
   return state;
 }
 
-struct Trainer::Run {
+struct [[gnu::visibility("hidden")]] Trainer::Run {
   Run(Objective objective, TrainingState state, Optimizer optimizer,
       DType precision)
       : objective(std::move(objective)), state(std::move(state)),
