@@ -14,12 +14,14 @@ function(graphc_gtest name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PUBLIC GraphcOptions GTest::gtest_main ${ARG_LINKS})
-  # Tests take longer to optimise than to run.
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
   if(ARG_MLIR)
     graphc_use_mlir(${name})
+  else()
+    # Tests take longer to optimise than to run. The precompiled header's users
+    # must keep its level.
+    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
