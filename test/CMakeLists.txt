@@ -18,10 +18,6 @@ function(graphc_gtest name)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
   if(ARG_MLIR)
     graphc_use_mlir(${name})
-  else()
-    # Tests take longer to optimise than to run. The precompiled header's users
-    # must keep its level.
-    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
