@@ -54,6 +54,21 @@ auto readAll(const Stored *items, Convert convert) {
   return result;
 }
 
+/// The verifier does not check the alignment of a vector of structs, so each is
+/// read from a copy.
+template <typename Struct, typename Convert>
+auto readAll(const flatbuffers::Vector<const Struct *> *items,
+             Convert convert) {
+  std::vector<decltype(convert(items->Get(0)))> result;
+  result.reserve(items->size());
+  for (size_t i = 0; i < items->size(); ++i) {
+    Struct copy;
+    std::memcpy(&copy, items->Data() + i * sizeof copy, sizeof copy);
+    result.push_back(convert(&copy));
+  }
+  return result;
+}
+
 Expression readExpression(const schema::Expression *stored) {
   return {readAll(stored->steps(), [](const schema::Operation *step) {
     return Expression::Step{static_cast<Expression::Op>(step->op()),
@@ -162,11 +177,12 @@ Result<ModuleContents> readModule(const schema::Module *stored, Bytes weights) {
     GRAPHC_TRY_VALUE(plan, readPlan(item));
     module.plans.push_back(std::move(plan));
   }
-  for (const schema::Weight *weight : *stored->weights()) {
-    if (weight->offset() > weights.size() ||
-        weight->size() > weights.size() - weight->offset())
+  auto copyOf = [](const schema::Weight *weight) { return *weight; };
+  for (const schema::Weight &weight : readAll(stored->weights(), copyOf)) {
+    if (weight.offset() > weights.size() ||
+        weight.size() > weights.size() - weight.offset())
       return damaged("a weight lies outside it");
-    module.weights.push_back(weights.subspan(weight->offset(), weight->size()));
+    module.weights.push_back(weights.subspan(weight.offset(), weight.size()));
   }
   return module;
 }
