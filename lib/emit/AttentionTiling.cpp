@@ -8,11 +8,6 @@ using namespace graphc::graph;
 namespace graphc::emit {
 namespace {
 
-/// Larger heads leave a unit's sums no room in its registers.
-constexpr int64_t kLargestHead = 256;
-/// Of the loop iterations that `generateKernel` allows a thread.
-constexpr int64_t kMostIterations = 59000;
-
 template <typename TilingT, typename Visitor>
 void forEachSize(TilingT &tiling, Visitor visit) {
   visit("tile_q", tiling.tileQ);

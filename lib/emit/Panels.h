@@ -5,6 +5,11 @@
 
 namespace graphc::emit {
 
+/// Larger heads leave a unit's sums no room in its registers.
+inline constexpr int64_t kLargestHead = 256;
+/// Of the loop iterations that `generateKernel` allows a thread.
+inline constexpr int64_t kMostIterations = 59000;
+
 /// Rows of 16-byte chunks in shared memory.
 struct Panel {
   int64_t start, rows, chunksPerRow;
