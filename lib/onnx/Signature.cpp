@@ -3,6 +3,7 @@
 #include "lib/onnx/Refusal.h"
 #include "lib/onnx/TensorLoader.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace graphc::onnx {
@@ -76,6 +77,37 @@ void applyShape(const InputInfo &input, llvm::ArrayRef<Range> given,
   }
 }
 
+/// onnxruntime lets axes of one name differ, and exporters rely on it: a mask
+/// is often longer than the tokens whose name it has. Where the shapes given do
+/// so, each of those axes gets a symbol of its own.
+void separateDisagreeing(std::vector<InputInfo> &inputs,
+                         const ImportOptions &options) {
+  struct Axis {
+    Dim *extent;
+    std::string ownName;
+    Range given;
+  };
+  std::map<std::string, std::vector<Axis>> byName;
+  for (InputInfo &input : inputs) {
+    auto given = options.shapes.find(input.name);
+    if (given == options.shapes.end())
+      continue;
+    for (auto [axis, extent, range] :
+         llvm::zip(llvm::seq(input.shape->size()), *input.shape, given->second))
+      if (const DimAtom *symbol = extent.asSymbol())
+        byName[symbol->name].push_back(
+            {&extent, axisName(input.name, axis), range});
+  }
+  for (const auto &[name, axes] : byName) {
+    Range first = axes.front().given;
+    if (!options.dims.contains(name) &&
+        llvm::any_of(axes,
+                     [&](const Axis &axis) { return axis.given != first; }))
+      for (const Axis &axis : axes)
+        *axis.extent = Dim::symbol(axis.ownName);
+  }
+}
+
 } // namespace
 
 std::vector<InputInfo> declaredInputs(const GraphProto &graph) {
@@ -105,11 +137,13 @@ std::vector<InputInfo> resolveInputs(llvm::ArrayRef<InputInfo> declared,
     if (input.hasDefault && !options.shapes.contains(input.name))
       continue;
     input.shape = shapeWithRank(input, options);
+    inputs.push_back(input);
+  }
+  separateDisagreeing(inputs, options);
+  for (const InputInfo &input : inputs)
     for (const Dim &extent : *input.shape)
       if (const DimAtom *symbol = extent.asSymbol())
         ranges.try_emplace(symbol->name);
-    inputs.push_back(input);
-  }
 
   for (const auto &[name, range] : options.dims) {
     if (!ranges.contains(name))
