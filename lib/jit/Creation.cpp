@@ -22,6 +22,12 @@ Tensor iota(const char *name, int64_t count, const Device &device) {
                      .device = Access::state(device)});
 }
 
+/// Refuses an end of a range that would wrap around.
+void checkFits(int64_t end, DType dtype) {
+  if (isInteger(dtype))
+    convert("arange", end, dtype);
+}
+
 /// Each `stream` gives other words for the same key.
 Tensor randomWords(const char *name, Tensor key, Shape shape,
                    int64_t stream = 0) {
@@ -102,6 +108,8 @@ Tensor onesLike(const Tensor &like) {
 }
 
 Tensor arange(int64_t stop, DType dtype, const Device &device) {
+  if (stop > 0)
+    checkFits(stop - 1, dtype);
   return astype(iota("arange", stop, device), dtype);
 }
 
@@ -111,6 +119,10 @@ Tensor arange(int64_t start, int64_t stop, int64_t step, DType dtype,
     fail("arange: the step must not be 0");
   __int128 distance = __int128(stop) - start + step - (step > 0 ? 1 : -1);
   auto count = int64_t(std::clamp<__int128>(distance / step, 0, INT64_MAX));
+  if (count > 0 && count <= INT32_MAX) {
+    checkFits(start, dtype);
+    checkFits(int64_t(start + __int128(count - 1) * step), dtype);
+  }
   bool isShort =
       llvm::all_of(Words{start, stop, step}, std::in_range<int32_t, int64_t>);
   Tensor positions =
@@ -126,7 +138,10 @@ Tensor linspace(double start, double stop, int64_t count, DType dtype,
                             dtype == DType::F64 ? dtype : DType::F32);
   int64_t last = std::max<int64_t>(count - 1, 1);
   Tensor values = positions * ((stop - start) / double(last)) + start;
-  return astype(where(positions == last, stop, std::move(values)), dtype);
+  values = where(positions == last, stop, std::move(values));
+  // NumPy rounds down, where a conversion would round towards zero.
+  return astype(isInteger(dtype) ? floor(std::move(values)) : std::move(values),
+                dtype);
 }
 
 Tensor eye(int64_t size, DType dtype, const Device &device) {
