@@ -5,6 +5,8 @@
 
 #include <nanobind/ndarray.h>
 
+#include <numeric>
+
 namespace graphc::python {
 namespace {
 
@@ -76,7 +78,7 @@ HostData::HostData(nb::handle value, const char *what, bool narrows) {
     return;
   PyBuffer_Release(&view);
   nb::object dense =
-      fromPackage("graphc._arrays", "dense")(value, what, narrows);
+      callPackage("graphc._arrays", "dense", value, what, narrows);
   if (!borrow(dense[0]))
     throw nb::type_error((std::string(what) + " has no elements").c_str());
   dtype = DType(nb::cast<int>(dense[1]));
@@ -95,6 +97,11 @@ bool HostData::borrow(nb::handle value) {
   std::optional<DType> found = dtypeOf(view.format, view.itemsize);
   dtype = found.value_or(dtype);
   shape.assign(view.shape, view.shape + view.ndim);
+  // To NumPy any byte but 0 is true, and Pillow's bitmaps hold 255.
+  if (const auto *bytes = static_cast<const uint8_t *>(view.buf);
+      found == DType::Bool &&
+      std::accumulate(bytes, bytes + view.len, 0, std::bit_or()) > 1)
+    return false;
   // A NumPy scalar of a type that has no format, such as a date, shows as
   // bytes.
   return found &&
@@ -107,10 +114,14 @@ Tensor HostData::upload(const Device &device) const {
 }
 
 nb::object toNumpy(const Array &array) {
+  constexpr size_t kMostAxes = 64;
+  if (array.shape().size() > kMostAxes)
+    throw Error("a NumPy array has at most 64 axes, not " +
+                std::to_string(array.shape().size()));
   if (array.dtype() != DType::BF16)
     return share<nb::numpy>(array, array.dtype());
-  return fromPackage("graphc._arrays",
-                     "from_bfloat16_bits")(share<nb::numpy>(array, DType::U16));
+  return callPackage("graphc._arrays", "from_bfloat16_bits",
+                     share<nb::numpy>(array, DType::U16));
 }
 
 void defineArrays(nb::module_ &module) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graphc/tensor.hpp"
+#include "lib/python/Gil.h"
 
 #include <nanobind/nanobind.h>
 
@@ -10,6 +11,13 @@ namespace nb = nanobind;
 
 /// `name` from a module of the package, such as "graphc._arrays".
 nb::object fromPackage(const char *module, const char *name);
+
+template <typename... Arguments>
+nb::object callPackage(const char *module, const char *name,
+                       Arguments &&...arguments) {
+  return callPython(fromPackage(module, name),
+                    std::forward<Arguments>(arguments)...);
+}
 
 /// Anything that NumPy or DLPack can read, as dense native elements. It borrows
 /// them if they are so already. Construct and destroy it with the GIL.

@@ -1,5 +1,6 @@
 #include "lib/python/Binding.h"
 
+#include <functional>
 #include <list>
 
 namespace graphc::python {
@@ -9,18 +10,35 @@ bool isSequence(nb::handle value) {
   return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
 }
 
-/// Of the first tensor among `values` or in their lists, or else the default.
-Device deviceAmong(std::span<const nb::handle> values) {
+/// The first tensor among `values` or in their lists that is as `wanted`.
+template <typename Test>
+Tensor findTensor(std::span<const nb::handle> values, Test wanted) {
   Tensor found;
+  auto is = [&](nb::handle value) {
+    return nb::try_cast(value, found, /*convert=*/false) && wanted(found);
+  };
   for (nb::handle value : values) {
-    if (nb::try_cast(value, found, /*convert=*/false))
-      return found.device();
+    if (is(value))
+      return found;
     if (isSequence(value))
       for (nb::handle item : value)
-        if (nb::try_cast(item, found, /*convert=*/false))
-          return found.device();
+        if (is(item))
+          return found;
   }
   return {};
+}
+
+/// A call asks for float64 by its `dtype`, or by an operand of that type.
+bool asksForF64(const Argument &argument) {
+  const auto &[_, signature, own, all] = argument;
+  for (size_t i = 0; i < all.size(); ++i)
+    if (signature.parameters[i] == std::string_view("dtype"))
+      return Convert<DType>::from({all[i], signature, i, all}) == DType::F64;
+  return findTensor(all,
+                    [](const Tensor &x) {
+                      return x.dtype() == DType::F64 && !isNumber(x);
+                    })
+      .isDefined();
 }
 
 Tensor integerTensor(const Argument &argument) {
@@ -66,9 +84,9 @@ std::string Argument::name() const {
 }
 
 void Argument::refuse(const std::string &expected) const {
-  nb::object reprlib = fromPackage("reprlib", "repr");
+  nb::object shown = callPackage("reprlib", "repr", value);
   PyErr_Format(PyExc_TypeError, "%s must be %s, not %U", name().c_str(),
-               expected.c_str(), reprlib(value).ptr());
+               expected.c_str(), shown.ptr());
   throw nb::python_error();
 }
 
@@ -96,9 +114,10 @@ Tensor Convert<Tensor>::from(const Argument &argument) {
     return PyFloat_AsDouble(value);
   // A quantised tensor stands for its floats.
   if (!PyObject_CheckBuffer(value) && nb::hasattr(value, "_as_tensor"))
-    return nb::cast<Tensor>(argument.value.attr("_as_tensor")());
-  HostData data(argument.value, argument.name().c_str(), /*narrows=*/true);
-  Device device = deviceAmong(argument.all);
+    return nb::cast<Tensor>(callPython(argument.value.attr("_as_tensor")));
+  HostData data(argument.value, argument.name().c_str(), !asksForF64(argument));
+  Tensor other = findTensor(argument.all, std::not_fn(isNumber));
+  Device device = other.isDefined() ? other.device() : Device();
   return withoutGil([&] { return data.upload(device); });
 }
 
@@ -178,8 +197,8 @@ std::vector<Slice> Convert<std::vector<Slice>>::from(const Argument &argument) {
 DType Convert<DType>::from(const Argument &argument) {
   if (argument.value.is_none())
     return DType::F32;
-  nb::object member = fromPackage("graphc._dtypes",
-                                  "to_dtype")(argument.value, argument.name());
+  nb::object member = callPackage("graphc._dtypes", "to_dtype", argument.value,
+                                  argument.name());
   return DType(nb::cast<int>(member.attr("_value_")));
 }
 
@@ -209,6 +228,13 @@ Path Convert<Path>::from(const Argument &argument) {
   return {nb::steal<nb::bytes>(encoded).c_str()};
 }
 
+bool isNumber(const Tensor &x) {
+  // A number alone has no device, and so tells the default one.
+  static const auto &unused = *new Device(Device::create());
+  DeviceScope scope(unused);
+  return x.device() == unused;
+}
+
 nb::object toPython(DType dtype) {
   static nb::handle members =
       nb::tuple(fromPackage("graphc._dtypes", "DType")).release();
@@ -231,7 +257,7 @@ void delegate(nb::handle type, const char *name, const char *module,
   nb::cpp_function_def(
       [module, function](nb::handle self, const nb::args &args,
                          const nb::kwargs &kwargs) {
-        return fromPackage(module, function)(self, *args, **kwargs);
+        return callPackage(module, function, self, *args, **kwargs);
       },
       nb::scope(type), nb::name(name), nb::is_method(), nb::sig(line.c_str()),
       doc ? doc : "");

@@ -83,7 +83,8 @@ struct Callback {
   template <typename Result, typename... Arguments>
   Result call(Arguments &&...arguments) const {
     WithGil held;
-    return nb::cast<Result>((*function)(std::forward<Arguments>(arguments)...));
+    return nb::cast<Result>(
+        callPython(*function, std::forward<Arguments>(arguments)...));
   }
 
   std::shared_ptr<nb::object> function;
@@ -136,6 +137,9 @@ template <typename T>
 struct Given {
   nb::handle value;
 };
+
+/// Whether it stands for a Python number, as an argument of `jit` may.
+bool isNumber(const Tensor &x);
 
 /// The member of `graphc.DType`.
 nb::object toPython(DType dtype);

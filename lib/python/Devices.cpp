@@ -1,11 +1,36 @@
 // device.hpp.
 #include "lib/python/Binding.h"
 
+#include <nanobind/stl/variant.h>
+
 namespace graphc::python {
 namespace {
 
-/// Scopes must end in reverse order, so `__exit__` ends the thread's innermost.
-thread_local std::vector<std::unique_ptr<DeviceScope>> scopes;
+/// The `with` blocks that a thread is in.
+class Scopes {
+public:
+  void enter(const Device &device) {
+    entered.emplace_back(device, std::make_unique<DeviceScope>(device));
+  }
+
+  /// Generators and coroutines leave blocks in any order, while scopes must end
+  /// in reverse.
+  void leave(const Device &device) {
+    if (entered.empty())
+      return;
+    Device innermost = entered.back().first;
+    entered.pop_back();
+    if (innermost != device) {
+      leave(device);
+      enter(innermost);
+    }
+  }
+
+private:
+  std::vector<std::pair<Device, std::unique_ptr<DeviceScope>>> entered;
+};
+
+thread_local Scopes scopes;
 
 template <typename Record>
 void defineRecord(
@@ -46,9 +71,16 @@ void defineDevices(nb::module_ &module) {
       "It opens when it is first needed. Inside `with device:` it is the "
       "thread's default.");
   type.def(nb::init<>(), "Names the default device.")
-      .def_static("create", &Device::create, "selector"_a = "",
-                  "A new device, by an index or a part of a name from `graphc "
-                  "devices`. By default it is on the best GPU.")
+      .def_static(
+          "create",
+          [](const std::variant<int, std::string> &selector) {
+            const int *index = std::get_if<int>(&selector);
+            return Device::create(index ? std::to_string(*index)
+                                        : std::get<std::string>(selector));
+          },
+          "selector"_a = "",
+          "A new device, by an index or a part of a name from `graphc "
+          "devices`. By default it is on the best GPU.")
       .def_prop_ro(
           "name",
           [](const Device &self) {
@@ -73,15 +105,12 @@ void defineDevices(nb::module_ &module) {
            })
       .def("__enter__",
            [](const Device &self) {
-             scopes.push_back(std::make_unique<DeviceScope>(self));
+             scopes.enter(self);
              return self;
            })
       .def(
           "__exit__",
-          [](const Device &, const nb::args &) {
-            if (!scopes.empty())
-              scopes.pop_back();
-          },
+          [](const Device &self, const nb::args &) { scopes.leave(self); },
           nb::sig("def __exit__(self, *exception: object) -> None"));
   define(
       type, "synchronize", +[](Device self) { self.synchronize(); },

@@ -24,14 +24,16 @@ void enterPython(PyThreadState *state) {
   try {
     PyEval_RestoreThread(state);
   } catch (...) {
-    // At exit, Python before 3.14 unwinds a daemon thread from here, which
-    // aborts the process at the first destructor. Later ones park it, as this.
-    for (;;)
-      pause();
+    parkThread();
   }
 }
 
 } // namespace
+
+void parkThread() {
+  for (;;)
+    pause();
+}
 
 WithoutGil::WithoutGil() : interrupts([this] { return shouldStop(); }) {
   // The device is locked by this very thread.

@@ -44,6 +44,24 @@ auto withoutGil(Work &&work) {
   return work();
 }
 
+/// At exit, Python before 3.14 unwinds a daemon thread wherever it asks for the
+/// GIL, which aborts the process at the first destructor. Later ones park it,
+/// as this does.
+[[noreturn]] void parkThread();
+
+/// The way to call Python code, any of which may give up the GIL for a moment.
+template <typename... Arguments>
+nanobind::object callPython(nanobind::handle function,
+                            Arguments &&...arguments) {
+  try {
+    return function(std::forward<Arguments>(arguments)...);
+  } catch (const std::exception &) {
+    throw;
+  } catch (...) {
+    parkThread();
+  }
+}
+
 /// Makes the process's exit wait for daemon threads that are inside graphc.
 void waitForThreadsAtExit();
 

@@ -27,7 +27,7 @@ std::vector<Array> runArrays(const Model &model, const Device &device,
                           HostData(value, ("input '" + name + "'").c_str(),
                                    /*narrows=*/false));
     else
-      inputs[name] = nb::cast<Tensor>(convert(key, value));
+      inputs[name] = nb::cast<Tensor>(callPython(convert, key, value));
   }
   return withoutGil([&] {
     DeviceScope scope(device);

@@ -55,8 +55,8 @@ NB_MODULE(_core, module) {
   nb::class_<Tensor> type(
       module, "Tensor", nb::is_weak_referenceable(),
       "A value on a device, which is computed when it is needed.\n\n"
-      "`tensor` makes one. Assigning to an index changes this object alone: "
-      "tensors that were made of it, slices too, keep their values.");
+      "`tensor` makes one. `+=` and assigning to an index change this object "
+      "alone: tensors that were made of it, slices too, keep their values.");
   defineTensor(module, type);
   defineOps(module, type);
   defineNetworks(module);

@@ -117,8 +117,8 @@ void defineViews(nb::module_ &module, nb::class_<Tensor> &type) {
   define(module, "expand_dims", &expandDims, "Inserts an axis of extent 1.",
          "x"_a, "axis"_a);
   for (const char *name : {"swap_axes", "swapaxes"})
-    defineBoth(module, type, name, &swapAxes, "Exchanges two axes.", "first"_a,
-               "second"_a);
+    defineBoth(module, type, name, &swapAxes, "Exchanges two axes.", "axis1"_a,
+               "axis2"_a);
   define(module, "broadcast_to", &broadcastTo, "Repeats axes of extent 1.",
          "x"_a, "shape"_a);
 }
@@ -165,16 +165,17 @@ void defineReductions(nb::module_ &module, nb::class_<Tensor> &type) {
   auto everyAxis = "axis"_a = none();
   auto keepDims = "keepdims"_a = false;
   for (auto [name, function, doc] : kReductions)
-    defineBoth(module, type, name, function, doc, everyAxis, keepDims);
+    defineBoth(module, type, name, function, doc, everyAxis, nb::kw_only(),
+               keepDims);
   defineBoth(module, type, "var", &var,
              "The variance. The divisor is the count less `ddof`.", everyAxis,
-             keepDims, "ddof"_a = 0);
+             nb::kw_only(), keepDims, "ddof"_a = 0);
   defineBoth(module, type, "argmin", &argmin,
              "The first position of the least element, as int64.", everyAxis,
-             keepDims);
+             nb::kw_only(), keepDims);
   defineBoth(module, type, "argmax", &argmax,
              "The first position of the greatest element, as int64.", everyAxis,
-             keepDims);
+             nb::kw_only(), keepDims);
   define(module, "cumsum", &scanOrFlatten<cumsum>,
          "Running sums: without an axis, of the flattened tensor.", "x"_a,
          everyAxis);
@@ -182,10 +183,10 @@ void defineReductions(nb::module_ &module, nb::class_<Tensor> &type) {
          "Running products: without an axis, of the flattened tensor.", "x"_a,
          everyAxis);
   define(module, "sort", &sort, "Sorts, with NaN last.", "x"_a, "axis"_a = -1,
-         "descending"_a = false);
+         nb::kw_only(), "descending"_a = false);
   define(module, "argsort", &argsort,
          "The int32 positions of a stable sort, with NaN last.", "x"_a,
-         "axis"_a = -1, "descending"_a = false);
+         "axis"_a = -1, nb::kw_only(), "descending"_a = false);
 }
 
 template <typename Part>

@@ -18,9 +18,10 @@ struct nanobind::detail::type_caster<graphc::TrainingState> {
   static handle from_cpp(graphc::TrainingState state, rv_policy,
                          cleanup_list *) noexcept {
     try {
-      return graphc::python::fromPackage("graphc._state", "TrainingState")(
-                 std::move(state.parameters), std::move(state.buffers),
-                 std::move(state.optimizer), std::move(state.random))
+      return graphc::python::callPackage(
+                 "graphc._state", "TrainingState", std::move(state.parameters),
+                 std::move(state.buffers), std::move(state.optimizer),
+                 std::move(state.random))
           .release();
     } catch (python_error &error) {
       error.restore();

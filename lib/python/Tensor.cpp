@@ -9,6 +9,26 @@ namespace {
 using Unary = Tensor (*)(Tensor);
 using Binary = Tensor (*)(Tensor, Tensor);
 
+/// `x += y` gives the Python object a new value, as `x[...] = x + y` does.
+void defineInPlace(nb::class_<Tensor> &type, const std::string &name) {
+  std::string method = "__i" + name + "__";
+  std::string signature =
+      "def " + method + "(self, other: graphc._types.TensorLike, /) -> Tensor";
+  type.def(
+      method.c_str(),
+      [plain = "__" + name + "__"](nb::pointer_and_handle<Tensor> self,
+                                   nb::handle other) {
+        nb::object result = callPython(self.h.attr(plain.c_str()), other);
+        // Python's numbers never change, so nor does what stands for one.
+        if (isNumber(*self.p))
+          return result;
+        *self.p = nb::cast<Tensor>(
+            callPackage("graphc._numpy", "in_place", self.h, result));
+        return nb::borrow(self.h);
+      },
+      nb::is_operator(), nb::sig(signature.c_str()));
+}
+
 template <Binary Function>
 void defineArithmetic(nb::class_<Tensor> &type, const std::string &name) {
   Binary reflected = [](Tensor self, Tensor other) {
@@ -18,6 +38,7 @@ void defineArithmetic(nb::class_<Tensor> &type, const std::string &name) {
          nb::is_operator());
   define(type, ("__r" + name + "__").c_str(), reflected, "", "other"_a,
          nb::is_operator());
+  defineInPlace(type, name);
 }
 
 void defineOperators(nb::class_<Tensor> &type) {
@@ -47,8 +68,14 @@ void defineOperators(nb::class_<Tensor> &type) {
   define(type, "__abs__", Unary(abs), "");
   for (const char *name : {"__pos__", "__copy__"})
     define(type, name, Unary([](Tensor self) { return self; }), "");
-  // NumPy's operators then leave `array + tensor` to the tensor.
+  // For subclasses of NumPy's array that have operators of their own.
   type.attr("__array_priority__") = 100;
+  constexpr const char *anything =
+      "(self, *arguments: typing.Any, **named: typing.Any) -> typing.Any";
+  delegate(type, "__array_ufunc__", "graphc._numpy", "array_ufunc", anything,
+           nullptr);
+  delegate(type, "__array_function__", "graphc._numpy", "array_function",
+           anything, nullptr);
 }
 
 void defineIndexing(nb::class_<Tensor> &type) {
@@ -66,7 +93,7 @@ void defineIndexing(nb::class_<Tensor> &type) {
               "write x[i, j] = value, not x[i][j] = value");
 #endif
         *self.p = nb::cast<Tensor>(
-            fromPackage("graphc._indexing", "with_item")(self.h, key, value));
+            callPackage("graphc._indexing", "with_item", self.h, key, value));
       },
       "key"_a.none(), "value"_a.none(),
       "Assigns as NumPy does, but other tensors keep their values.");
@@ -117,6 +144,11 @@ void defineReading(nb::class_<Tensor> &type) {
              method.signature, method.doc);
 }
 
+template <Tensor (*Fill)(Shape, DType, const Device &)>
+Tensor filledLike(Tensor x, std::optional<DType> dtype) {
+  return Fill(x.shape(), dtype.value_or(x.dtype()), x.device());
+}
+
 void defineCreation(nb::module_ &module) {
   auto dtype = "dtype"_a = none();
   auto device = "device"_a = none();
@@ -132,12 +164,14 @@ void defineCreation(nb::module_ &module) {
         return full(std::move(shape), std::move(value), dtype.value_or(own),
                     device);
       },
-      "`value`, broadcast to `shape`, and by default of its own type.",
-      "shape"_a, "value"_a, dtype, device);
-  define(module, "zeros_like", &zerosLike,
-         "Zeros of the type, shape and device of `x`.", "x"_a);
-  define(module, "ones_like", &onesLike,
-         "Ones of the type, shape and device of `x`.", "x"_a);
+      "`fill_value`, broadcast to `shape`, and by default of its own type.",
+      "shape"_a, "fill_value"_a, dtype, device);
+  define(module, "zeros_like", &filledLike<zeros>,
+         "Zeros of the shape and device of `x`, and by default of its type.",
+         "x"_a, dtype);
+  define(module, "ones_like", &filledLike<ones>,
+         "Ones of the shape and device of `x`, and by default of its type.",
+         "x"_a, dtype);
   define(
       module, "arange",
       +[](int64_t start, std::optional<int64_t> stop, int64_t step,
@@ -153,8 +187,9 @@ void defineCreation(nb::module_ &module) {
       "start"_a, "stop"_a = none(), "step"_a = 1, dtype, device);
   define(module, "linspace", &linspace,
          "`num` evenly spaced values, with both ends.", "start"_a, "stop"_a,
-         "num"_a = 50, dtype, device);
-  define(module, "eye", &eye, "The identity matrix.", "size"_a, dtype, device);
+         "num"_a = 50, nb::kw_only(), dtype, device);
+  define(module, "eye", &eye, "The identity matrix.", "size"_a, nb::kw_only(),
+         dtype, device);
 }
 
 void defineRandom(nb::module_ module) {

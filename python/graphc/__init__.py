@@ -10,6 +10,10 @@
 Importing opens no device.
 """
 
+# First, so that an environment with a C++ library of its own, as conda's have, loads that one. The
+# extension would load the system's, which may be too old for what is imported later.
+import numpy as _np  # noqa: F401
+
 from graphc import _core
 from graphc import random as random
 from graphc import schedules as schedules

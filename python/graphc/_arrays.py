@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphc import _core
-from graphc._dtypes import DType, DTypeLike, find_dtype, numpy_bfloat16, to_dtype
+from graphc._dtypes import DType, DTypeLike, find_dtype, is_float, numpy_bfloat16, to_dtype
 from graphc._types import Array, TensorLike
 
 __all__ = ["from_dlpack", "tensor"]
@@ -41,6 +41,21 @@ def upload(
             data = _converted(data, what, dtype)
         result = _core._upload(data, what, dtype is not DType.float64, device)
     return result if dtype is None else result.astype(dtype)
+
+
+def as_declared(data: Any, what: str, dtype: DType, device: _core.Device | None) -> _core.Tensor:
+    """For a model's input. Python's numbers have no width, but a fraction is no integer."""
+    if isinstance(data, list | tuple | int | float) and (is_float(dtype) or not _has_floats(data)):
+        return upload(data, what, dtype, device)
+    return _core._upload(data, what, False, device)
+
+
+def _has_floats(value: Any) -> bool:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return False
+    return array.dtype.kind == "f" and array.size > 0
 
 
 def _converted(data: Any, what: str, dtype: DType) -> Any:
@@ -76,6 +91,8 @@ def dense(value: Any, what: str, narrows: bool) -> tuple[Array, int]:
         dtype = DType.float32
     stored = np.uint16 if dtype is DType.bfloat16 else dtype.dtype
     result = np.asarray(array, stored, order="C")
+    if dtype is DType.bool:
+        result = np.asarray(result.view(np.uint8) != 0)
     # An equivalent type is kept, although it may spell out its byte order.
     return (result if result.flags.aligned else result.copy()).view(stored), dtype.value
 

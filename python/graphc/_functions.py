@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import types
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -58,6 +59,9 @@ class Jitted(Generic[Result]):
 
         return self._traces.call(found, repr((names, structures)), trace)
 
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Result]:
+        return self if instance is None else types.MethodType(self, instance)
+
     def __reduce__(self) -> tuple[Any, ...] | str:
         # As a decorator it has taken the function's name, and is found by that.
         name = getattr(self._function, "__qualname__", "")
@@ -79,7 +83,7 @@ def jit(function: Callable[..., Result]) -> Jitted[Result]:
     It takes and returns tensors, or lists, tuples, dicts and dataclasses of them. A number that is
     an argument by itself arrives as a tensor, and so may vary for free. Other numbers, bools and
     strings arrive as they are, and a new value traces again. What the function captures keeps the
-    value that it had when it was traced.
+    value that it had when it was traced. Assigning to an argument does not reach the caller.
     """
     if not callable(function):
         raise TypeError(f"jit needs a function, not {function!r}")

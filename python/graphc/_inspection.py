@@ -7,7 +7,8 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from graphc import _core
 from graphc._errors import Error
@@ -77,7 +78,8 @@ def notebook_picture(work: Callable[[], Nest]) -> str:
         return f"<pre>{html.escape(str(error))}</pre>"
 
 
-class Timing(NamedTuple):
+@dataclass(frozen=True)
+class Timing:
     """What `benchmark` measured."""
 
     median_ms: float

@@ -5,12 +5,16 @@ from __future__ import annotations
 import errno
 import functools
 import math
+import operator
 import os
 import pickle
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import starmap
+from typing import Any
 
 from graphc import _core
+from graphc._arrays import as_declared
 from graphc._dtypes import DType, DTypeLike, find_dtype
 from graphc._inspection import notebook_picture
 from graphc._types import TensorLike
@@ -21,7 +25,8 @@ __all__ = ["Model", "ModelMetadata", "Port"]
 _EXTERNAL_DATA = b"\x0a\x08location"
 
 
-class Port(NamedTuple):
+@dataclass(frozen=True)
+class Port:
     """An input or an output, as the file declares it. An extent that varies is a name or None."""
 
     name: str
@@ -29,7 +34,8 @@ class Port(NamedTuple):
     shape: tuple[int | str | None, ...] | None
 
 
-class ModelMetadata(NamedTuple):
+@dataclass(frozen=True)
+class ModelMetadata:
     """What an ONNX file says of itself."""
 
     producer_name: str
@@ -47,6 +53,21 @@ def _stamp(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
+
+
+def _range(name: str, given: Any) -> tuple[int, int]:
+    try:
+        low, high = map(operator.index, given if isinstance(given, Iterable) else (given, given))
+    except (TypeError, ValueError):
+        raise TypeError(f"dims[{name!r}] must be an integer or a pair, not {given!r}") from None
+    return low, high
+
+
+def output_list(names: Iterable[str] | None) -> list[str]:
+    listed = None if isinstance(names, str) else [] if names is None else list(names)
+    if listed is None or not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"output_names must be a list of strings, or None for all, not {names!r}")
+    return listed
 
 
 class Model:
@@ -72,7 +93,7 @@ class Model:
         policy = find_dtype(precision)
         if policy not in (DType.float32, DType.float16):
             raise ValueError(f"precision must be 'f32' or 'f16', not {precision!r}")
-        ranges = {name: (n, n) if isinstance(n, int) else n for name, n in (dims or {}).items()}
+        ranges = {name: _range(name, given) for name, given in (dims or {}).items()}
         self._options: dict[str, Any] = {"precision": policy, "fusion": fusion, "dims": ranges}
         limits = dict(bounds or {})
         self._options |= {"tune": tune, "tune_seconds": tune_seconds, "bounds": limits}
@@ -93,22 +114,22 @@ class Model:
     @functools.cached_property
     def inputs(self) -> tuple[Port, ...]:
         """Those that every call gives, in order."""
-        return tuple(map(Port._make, self._native.inputs()))
+        return tuple(starmap(Port, self._native.inputs()))
 
     @functools.cached_property
     def optional_inputs(self) -> tuple[Port, ...]:
         """Initialisers that the file lists as inputs too. `run` may replace them."""
-        return tuple(map(Port._make, self._native.optional_inputs()))
+        return tuple(starmap(Port, self._native.optional_inputs()))
 
     @functools.cached_property
     def outputs(self) -> tuple[Port, ...]:
         """What a call gives, in order."""
-        return tuple(map(Port._make, self._native.outputs()))
+        return tuple(starmap(Port, self._native.outputs()))
 
     @property
     def metadata(self) -> ModelMetadata:
         """Empty for a compiled module."""
-        return ModelMetadata._make(self._native.metadata())
+        return ModelMetadata(*self._native.metadata())
 
     def __call__(
         self, *inputs: TensorLike, parameters: Mapping[str, TensorLike] | None = None
@@ -117,17 +138,38 @@ class Model:
 
         `parameters` take the place of weights, so that `grad` can differentiate by them.
         """
+        if len(inputs) == len(self.inputs):
+            named = {port.name: value for port, value in zip(self.inputs, inputs, strict=True)}
+            inputs = tuple(self._typed(named).values())
         return self._native.call(inputs, parameters)
+
+    @functools.cached_property
+    def _dtypes(self) -> dict[str, DType]:
+        return {port.name: port.dtype for port in self.inputs + self.optional_inputs}
+
+    def _typed(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Lists take the declared type, and float64 stays where that is declared."""
+        device = next((x.device for x in inputs.values() if isinstance(x, _core.Tensor)), None)
+        typed = dict(inputs)
+        for name, value in inputs.items():
+            dtype = self._dtypes.get(name)
+            if dtype is None or isinstance(value, _core.Tensor | int | float):
+                continue
+            if dtype is DType.float64 or isinstance(value, list | tuple):
+                typed[name] = as_declared(value, f"input {name!r}", dtype, device)
+        return typed
 
     def parameters(self, device: _core.Device | None = None) -> dict[str, _core.Tensor]:
         """A copy of the weights that can be trained, by name."""
         return self._native.parameters(device)
 
     def run(
-        self, inputs: Mapping[str, TensorLike], outputs: Sequence[str] = ()
+        self, inputs: Mapping[str, TensorLike], output_names: Iterable[str] | None = None
     ) -> list[_core.Tensor]:
-        """The same by name. It gives the `outputs` asked for, or else all."""
-        return self._native.run(inputs, outputs)
+        """The same by name. It gives the outputs that are named, or else all."""
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"the inputs must be a dict, not a {type(inputs).__name__}")
+        return self._native.run(self._typed(inputs), output_list(output_names))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the file, so that it loads on another machine, unless the file keeps its
@@ -149,11 +191,11 @@ class Model:
 
         def work() -> list[_core.Tensor]:
             inputs = []
-            for _, dtype, declared in self.inputs:
+            for port in self.inputs:
                 shape = [
-                    n if isinstance(n, int) else ranges.get(n, [1])[-1] for n in declared or ()
+                    n if isinstance(n, int) else ranges.get(n, [1])[-1] for n in port.shape or ()
                 ]
-                inputs.append(_core.ones(shape, dtype, device))
+                inputs.append(_core.ones(shape, port.dtype, device))
             _core._eval(inputs)
             return self(*inputs)
 

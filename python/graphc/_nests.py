@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import itertools
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
@@ -16,10 +18,21 @@ from graphc._types import Nest
 __all__ = ["leaves", "map_nest"]
 
 # None stands for a tensor, `(value,)` for a plain value, and anything else is
-# `(type, its id, keys or None, [children])`. Its `repr` tells structures apart.
+# `(type, its serial, keys or None, [children])`. Its `repr` tells structures apart.
 Structure: TypeAlias = Any
 
 _PLAIN = (type(None), bool, int, float, str, bytes, enum.Enum, np.dtype)
+
+
+# Classes may share a name, and a new one may get the id of one that is gone.
+_serials: weakref.WeakKeyDictionary[type, int] = weakref.WeakKeyDictionary()
+_new_serial = itertools.count(1).__next__
+
+
+def _serial(kind: type) -> int:
+    if kind is dict or kind is list or kind is tuple:
+        return 0
+    return _serials.get(kind) or _serials.setdefault(kind, _new_serial())
 
 
 def flatten(nest: Nest, found: list[Any], what: str, numbers: tuple[type, ...] = ()) -> Structure:
@@ -47,7 +60,7 @@ def flatten(nest: Nest, found: list[Any], what: str, numbers: tuple[type, ...] =
             f"{what}: a {kind.__name__} is not a tensor, a number, a string, or a list, tuple, "
             "dict or dataclass of those"
         )
-    return kind, id(kind), keys, [flatten(child, found, what, numbers) for child in children]
+    return kind, _serial(kind), keys, [flatten(child, found, what, numbers) for child in children]
 
 
 def unflatten(structure: Structure, values: Iterable[Any]) -> Nest:

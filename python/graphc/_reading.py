@@ -112,9 +112,10 @@ def to_float(x: _core.Tensor) -> float:
 def to_text(x: _core.Tensor) -> str:
     try:
         values = np.array2string(x.numpy(), separator=", ", prefix="tensor(")
-    except Error:
-        # Such as the argument of a function that is being traced.
-        values = f"<no value>, shape={x.shape}"
+    except Error as error:
+        # It is no fault that the argument of a function has none while that is traced.
+        reason = "" if "has no value" in str(error) else f": {error}"
+        values = f"<no value{reason}>, shape={x.shape}"
     return f"tensor({values}, dtype={x.dtype})"
 
 

@@ -35,10 +35,13 @@ def pad(
     return _core._pad(whole, before, after, mode, constant_values)
 
 
-def split(x: TensorLike, sections: int | Sequence[int], axis: int = 0) -> list[_core.Tensor]:
+def split(
+    x: TensorLike, indices_or_sections: int | Sequence[int], axis: int = 0
+) -> list[_core.Tensor]:
     """Cuts an axis into that many equal parts, or at a list of positions."""
+    sections: Any = indices_or_sections
     if np.ndim(sections) == 0:
-        return _core._split(x, operator.index(sections), axis)  # type: ignore[arg-type]
+        return _core._split(x, operator.index(sections), axis)
     (whole,) = _core._split(x, 1, axis)
     leading = [slice(None)] * (axis % whole.ndim)
     ends = itertools.pairwise([None, *np.asarray(sections).tolist(), None])

@@ -63,6 +63,19 @@ def test_python_data():
     assert gc.tensor(np.float64([2**24 + 1]), "int32").item() == 2**24 + 1
 
 
+def test_float64_is_kept_beside_float64():
+    given = np.array([0.1, 0.2])
+    x = gc.tensor(given, gc.float64)
+    joined = gc.concatenate([given, x * [1.0, 0.1]])
+    assert joined.tolist() == [0.1, 0.2, 0.1, 0.2 * 0.1] and (given == x).all()
+    assert gc.full(2, given, gc.float64).tolist() == [0.1, 0.2]
+    assert (gc.ones(2) + given).dtype is gc.jit(lambda n: n * given)(0.5).dtype is gc.float32
+
+
+def test_any_byte_but_zero_is_true():
+    assert (~gc.tensor(np.uint8([255, 0, 2]).view(bool))).tolist() == [False, True, False]
+
+
 def test_the_data_is_copied_both_ways():
     given = np.arange(3, dtype=np.int32)
     x = gc.tensor(given)

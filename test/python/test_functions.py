@@ -62,6 +62,19 @@ def test_jit_refuses_what_it_cannot_follow():
     assert_matches(pickle.loads(pickle.dumps(doubled))(X).numpy(), X * 2)
 
 
+def test_jit_on_methods():
+    @dataclasses.dataclass
+    class Scale:
+        weight: gc.Tensor
+
+        @gc.jit
+        def apply(self, x):
+            return self.weight * x
+
+    for weight in (X, -X):
+        assert_matches(Scale(weight).apply(X).numpy(), weight * X)
+
+
 def test_indexing_can_be_traced():
     @gc.jit
     def edit(x, rows):

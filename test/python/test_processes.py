@@ -38,9 +38,9 @@ def test_beside_torch_and_onnxruntime(python, order, tmp_path):
     if not importlib.util.find_spec("torch"):
         pytest.skip("PyTorch is not installed")
     code = """
-        import importlib, sys, numpy as np
+        import importlib, sys
         def square(name):
-            module, x = importlib.import_module(name), np.float32([2, 3])
+            module, x = importlib.import_module(name), sys.modules["numpy"].float32([2, 3])
             if name == "torch":
                 return module.from_numpy(x).square().tolist()
             return module.InferenceSession(sys.argv[1]).run(None, {"x": x})[0].tolist()
@@ -112,3 +112,22 @@ def test_exit_while_daemon_threads_run(python, tmp_path):
         print("leaving")
     """
     assert python(code, save_model(SQUARE, tmp_path)) == "leaving\n"
+
+
+def test_exit_while_daemon_threads_are_called_back(python):
+    code = """
+        import threading, graphc
+        inside = threading.Barrier(3)
+        def spin(*given, **named):
+            inside.wait()
+            while True:
+                pass
+        class Data:
+            __array__ = spin
+        x = graphc.ones(2)
+        for work in (lambda: graphc.jit(spin)(x), lambda: x + Data()):
+            threading.Thread(target=work, daemon=True).start()
+        inside.wait()
+        print("leaving")
+    """
+    assert python(code) == "leaving\n"

@@ -1,6 +1,7 @@
 """InferenceSession and IOBinding. Most tests run the same code on onnxruntime too."""
 
 import pickle
+import queue
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -80,6 +81,7 @@ def test_run(ort, session):
         assert_matches(dict(enumerate(outputs)), {0: Y, 1: Y[[1, 1, 0]]})
     picked, y = session.run(output_names=["picked", "y"], input_feed=FEEDS, run_options=None)
     assert (picked.shape, y.shape) == ((3, 3), (2, 3))
+    assert_matches(session.run({"y": 0}.keys(), FEEDS)[0], Y)
     assert_matches(session.run(["y"], FEEDS | {"offset": np.array(0, "f")})[0], X @ WEIGHT)
     assert_matches(session.run(["y"], {"x": X.astype(int).tolist(), "picks": [0]})[0], Y)
     values = {name: ort.OrtValue.ortvalue_from_numpy(value) for name, value in FEEDS.items()}
@@ -92,6 +94,24 @@ def test_run(ort, session):
     assert_matches(results[0][0], Y)
 
 
+def test_axes_of_one_name_may_differ(ort):
+    model = onnx_model("(float[n] a, float[n] b) => (float[?] y) { y = Concat <axis = 0> (a, b) }")
+    session = ort.InferenceSession(model.SerializeToString())
+    for lengths in [(2, 2), (1, 3), (4, 3), (3, 3)]:
+        a, b = (np.arange(n, dtype=np.float32) for n in lengths)
+        assert_matches(session.run(None, {"a": a, "b": b})[0], np.concatenate([a, b]))
+
+
+def test_feeds_may_change_after_run_async():
+    session, results = graphc.InferenceSession(MODEL.SerializeToString()), queue.Queue()
+    run, changed, x = session.run, threading.Event(), X.copy()
+    session.run = lambda *given: changed.wait() and run(*given)
+    session.run_async(["y"], FEEDS | {"x": x}, lambda outputs, *_: results.put(outputs), None)
+    x[...] = 0
+    changed.set()
+    assert_matches(results.get(timeout=120)[0], Y)
+
+
 def test_options(ort, tmp_path):
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
@@ -102,6 +122,7 @@ def test_options(ort, tmp_path):
         options.misspelled = True
     providers = [("CPUExecutionProvider", {})]
     session = ort.InferenceSession(save_model(MODEL, tmp_path), options, providers=providers)
+    options.add_free_dimension_override_by_name("batch", 5)
     assert session.get_inputs()[0].shape == [2, 3]
     run_options = ort.RunOptions()
     assert_matches(session.run(None, FEEDS, run_options)[0], Y)
@@ -157,7 +178,7 @@ def test_bad_models(tmp_path):
 def test_graphcs_own_options(ours):
     device = graphc.Device.create()
     half = graphc.InferenceSession(
-        MODEL.SerializeToString(), precision="f16", device=device, dims={"batch": (1, 9)}
+        MODEL.SerializeToString(), precision="f16", device=device, dims={"batch": np.int64([1, 9])}
     )
     assert not device.is_open
     y, _ = half.run(None, FEEDS | {"x": graphc.tensor(X)})
@@ -183,12 +204,18 @@ def test_sizes_that_depend_on_data():
 
 def test_a_model_is_a_lazy_function():
     model = graphc.Model(MODEL.SerializeToString())
-    assert model.inputs[0] == ("x", graphc.float32, ("batch", 3))
+    assert model.inputs[0] == graphc.Port("x", graphc.float32, ("batch", 3))
     y, _ = model(graphc.tensor(X), FEEDS["picks"])
     (again,) = model.run(FEEDS, ["y"])
     assert_matches((y + again).numpy(), 2 * Y)
     slopes = graphc.grad(lambda weights: model(X, [0], parameters=weights)[0].sum())
     assert_matches(graphc.read(slopes(model.parameters())), {"weight": X.T @ np.ones_like(X)})
+
+
+def test_a_model_takes_host_data_in_its_declared_types():
+    model = onnx_model("(double[2] x, int32[1] i) => (double[1] y) { y = Gather(x, i) }")
+    model, x = graphc.Model(model.SerializeToString()), np.array([0.1, 0.2])
+    assert model(x, [1])[0].tolist() == model.run({"x": [0.1, 0.2], "i": [1]})[0].tolist() == [0.2]
 
 
 def test_pickles_hold_the_model(tmp_path):

@@ -136,6 +136,44 @@ def test_assignment_changes_one_object():
         x[0] = [1, 2]
 
 
+def test_operators_in_place():
+    weights = [gc.ones(2), gc.ones((), gc.float16)]
+    earlier = weights[0][:]
+    for weight in weights:
+        weight -= np.float32(0.5)
+    assert [weight.tolist() for weight in (*weights, earlier)] == [[0.5, 0.5], 0.5, [1, 1]]
+    assert weights[1].dtype is gc.float16
+    counts = gc.arange(2)
+    with pytest.raises(TypeError, match=r"float32\[2\] cannot be stored in .* int32\[2\]"):
+        counts /= 2
+    with pytest.raises(ValueError, match=r"int64\[3, 2\] cannot be stored"):
+        counts += [[1], [2], [3]]
+
+    def scaled(x, n):
+        more = n
+        more += 0.5
+        return x * n + more
+
+    assert gc.jit(scaled)(earlier, 2).tolist() == scaled(earlier, 2).tolist() == [4.5, 4.5]
+
+
+def test_numpys_own_functions():
+    x, total = gc.tensor(X), np.ones_like(X)
+    alias = total
+    total += x
+    assert_matches(alias, X + 1)
+    for name in ("sum", "mean", "max", "std", "all", "exp", "shape"):
+        assert np.array_equal(getattr(np, name)(x), getattr(np, name)(X))
+    assert_matches(np.concatenate([x, X]), np.concatenate([X, X]))
+    with pytest.raises(TypeError):
+        np.exp(X, out=x)
+
+
+def test_ranges_of_integers():
+    assert gc.arange(250, 256, dtype=gc.uint8).tolist()[-1] == 255
+    assert gc.linspace(-10, 0, 4, dtype=gc.int32).tolist() == [-10, -7, -4, 0]
+
+
 def test_tensor_indices_out_of_range_stay_on_their_axis():
     x = gc.tensor(np.arange(6, dtype=np.int32).reshape(2, 3))
     rows, columns = gc.tensor([0, 0, 1]), gc.tensor([1, 3, -4])
@@ -167,6 +205,20 @@ def test_a_read_is_one_transaction():
     future = metrics.read_async()
     assert future.get()[positions[1]] == 3 and future.ready()
     assert_matches(future.get()[positions[0]], X)
+
+
+def test_blocks_may_end_in_any_order():
+    default, first, second = gc.Device(), gc.Device.create(0), gc.Device.create()
+
+    def generator():
+        with first:
+            yield
+
+    next(running := generator())
+    with second:
+        running.close()
+        assert gc.Device() == second
+    assert gc.Device() == default
 
 
 def test_devices():
@@ -205,6 +257,9 @@ def test_devices():
         (lambda x: gc.zeros((2**40, 2**40)), gc.Error, "zeros"),
         (lambda x: gc.arange(0.5), TypeError, "arange: start must be an integer"),
         (lambda x: gc.arange(np.float32(0.5)), TypeError, "arange: start must be an integer"),
+        (lambda x: gc.arange(2**31 - 2, 2**31 + 1), gc.Error, "arange: .*2147483648 does not fit"),
+        (lambda x: gc.arange(257, dtype="uint8"), gc.Error, "arange: .*256 does not fit"),
+        (lambda x: gc.tensor(1).reshape([1] * 65).numpy(), ValueError, "64 axes|rank"),
         (lambda x: bool(x), ValueError, "neither true nor false"),
         (lambda x: x[0, 3], IndexError, r"index 3 is out of range for axis 1 of \(2, 3, 5\)"),
         (lambda x: x[x], IndexError, "not float32"),
@@ -224,5 +279,6 @@ def test_validation_names_the_operation():
     try:
         with pytest.raises(gc.Error, match="NaN.*sqrt"):
             gc.sqrt(gc.tensor([-1.0])).numpy()
+        assert "NaN" in repr(gc.sqrt(gc.tensor([-1.0])))
     finally:
         gc.set_validation(False)

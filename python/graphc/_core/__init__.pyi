@@ -59,7 +59,7 @@ class Device:
         """Names the default device."""
 
     @staticmethod
-    def create(selector: str = '') -> Device:
+    def create(selector: int | str = '') -> Device:
         """
         A new device, by an index or a part of a name from `graphc devices`. By default it is on the best GPU.
         """
@@ -107,7 +107,7 @@ class Tensor:
     """
     A value on a device, which is computed when it is needed.
 
-    `tensor` makes one. Assigning to an index changes this object alone: tensors that were made of it, slices too, keep their values.
+    `tensor` makes one. `+=` and assigning to an index change this object alone: tensors that were made of it, slices too, keep their values.
     """
 
     @property
@@ -141,53 +141,79 @@ class Tensor:
 
     def __radd__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
+    def __iadd__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
+
     def __sub__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rsub__(self, other: graphc._types.TensorLike) -> Tensor: ...
+
+    def __isub__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
 
     def __mul__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rmul__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
+    def __imul__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
+
     def __truediv__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rtruediv__(self, other: graphc._types.TensorLike) -> Tensor: ...
+
+    def __itruediv__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
 
     def __floordiv__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rfloordiv__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
+    def __ifloordiv__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
+
     def __mod__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rmod__(self, other: graphc._types.TensorLike) -> Tensor: ...
+
+    def __imod__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
 
     def __pow__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rpow__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
+    def __ipow__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
+
     def __matmul__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rmatmul__(self, other: graphc._types.TensorLike) -> Tensor: ...
+
+    def __imatmul__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
 
     def __and__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rand__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
+    def __iand__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
+
     def __or__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __ror__(self, other: graphc._types.TensorLike) -> Tensor: ...
+
+    def __ior__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
 
     def __xor__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rxor__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
+    def __ixor__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
+
     def __lshift__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rlshift__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
+    def __ilshift__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
+
     def __rshift__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
     def __rrshift__(self, other: graphc._types.TensorLike) -> Tensor: ...
+
+    def __irshift__(self, other: graphc._types.TensorLike, /) -> Tensor: ...
 
     def __eq__(self, other: graphc._types.TensorLike) -> Tensor: ...
 
@@ -212,6 +238,10 @@ class Tensor:
     def __copy__(self) -> Tensor: ...
 
     __array_priority__: int = 100
+
+    def __array_ufunc__(self, *arguments: Any, **named: Any) -> Any: ...
+
+    def __array_function__(self, *arguments: Any, **named: Any) -> Any: ...
 
     def __getitem__(self, key: object, /) -> Tensor:
         """Indexes as NumPy does."""
@@ -271,40 +301,40 @@ class Tensor:
     def squeeze(self, axis: graphc._types.ShapeLike | None = None) -> Tensor:
         """Drops axes of extent 1, by default all."""
 
-    def swap_axes(self, first: int, second: int) -> Tensor:
+    def swap_axes(self, axis1: int, axis2: int) -> Tensor:
         """Exchanges two axes."""
 
-    def swapaxes(self, first: int, second: int) -> Tensor:
+    def swapaxes(self, axis1: int, axis2: int) -> Tensor:
         """Exchanges two axes."""
 
-    def sum(self, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+    def sum(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The sum. Bool and narrow integers give 32 bits."""
 
-    def prod(self, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+    def prod(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The product. Bool and narrow integers give 32 bits."""
 
-    def mean(self, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+    def mean(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The mean. Integers give float32."""
 
-    def min(self, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+    def min(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The least element. NaN propagates."""
 
-    def max(self, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+    def max(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The greatest element. NaN propagates."""
 
-    def all(self, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+    def all(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """Whether no element is zero."""
 
-    def any(self, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+    def any(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """Whether some element is not zero."""
 
-    def var(self, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False, ddof: int = 0) -> Tensor:
+    def var(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False, ddof: int = 0) -> Tensor:
         """The variance. The divisor is the count less `ddof`."""
 
-    def argmin(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
         """The first position of the least element, as int64."""
 
-    def argmax(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
         """The first position of the greatest element, as int64."""
 
 def zeros(shape: graphc._types.ShapeLike, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
@@ -313,24 +343,24 @@ def zeros(shape: graphc._types.ShapeLike, dtype: graphc._dtypes.DTypeLike | None
 def ones(shape: graphc._types.ShapeLike, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
     """Ones, by default float32."""
 
-def full(shape: graphc._types.ShapeLike, value: graphc._types.TensorLike, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
-    """`value`, broadcast to `shape`, and by default of its own type."""
+def full(shape: graphc._types.ShapeLike, fill_value: graphc._types.TensorLike, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
+    """`fill_value`, broadcast to `shape`, and by default of its own type."""
 
-def zeros_like(x: graphc._types.TensorLike) -> Tensor:
-    """Zeros of the type, shape and device of `x`."""
+def zeros_like(x: graphc._types.TensorLike, dtype: graphc._dtypes.DTypeLike | None = None) -> Tensor:
+    """Zeros of the shape and device of `x`, and by default of its type."""
 
-def ones_like(x: graphc._types.TensorLike) -> Tensor:
-    """Ones of the type, shape and device of `x`."""
+def ones_like(x: graphc._types.TensorLike, dtype: graphc._dtypes.DTypeLike | None = None) -> Tensor:
+    """Ones of the shape and device of `x`, and by default of its type."""
 
 def arange(start: int, stop: int | None = None, step: int = 1, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
     """
     The integers of `range`, by default int32. For fractions there is `linspace`.
     """
 
-def linspace(start: float, stop: float, num: int = 50, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
+def linspace(start: float, stop: float, num: int = 50, *, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
     """`num` evenly spaced values, with both ends."""
 
-def eye(size: int, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
+def eye(size: int, *, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
     """The identity matrix."""
 
 def abs(x: graphc._types.TensorLike) -> Tensor:
@@ -468,10 +498,10 @@ def flip(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = Non
 def expand_dims(x: graphc._types.TensorLike, axis: int) -> Tensor:
     """Inserts an axis of extent 1."""
 
-def swap_axes(x: graphc._types.TensorLike, first: int, second: int) -> Tensor:
+def swap_axes(x: graphc._types.TensorLike, axis1: int, axis2: int) -> Tensor:
     """Exchanges two axes."""
 
-def swapaxes(x: graphc._types.TensorLike, first: int, second: int) -> Tensor:
+def swapaxes(x: graphc._types.TensorLike, axis1: int, axis2: int) -> Tensor:
     """Exchanges two axes."""
 
 def broadcast_to(x: graphc._types.TensorLike, shape: graphc._types.ShapeLike) -> Tensor:
@@ -511,34 +541,34 @@ def _dequantize(parts: Mapping[str, graphc._types.TensorLike], shape: graphc._ty
 
 def _dequantize_arrays(parts: Mapping[str, graphc._types.TensorLike], shape: graphc._types.ShapeLike, bits: int, block_axis: int, block_size: int) -> graphc._types.Array: ...
 
-def sum(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+def sum(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The sum. Bool and narrow integers give 32 bits."""
 
-def prod(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+def prod(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The product. Bool and narrow integers give 32 bits."""
 
-def mean(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+def mean(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The mean. Integers give float32."""
 
-def min(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+def min(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The least element. NaN propagates."""
 
-def max(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+def max(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The greatest element. NaN propagates."""
 
-def all(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+def all(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """Whether no element is zero."""
 
-def any(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False) -> Tensor:
+def any(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """Whether some element is not zero."""
 
-def var(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, keepdims: bool = False, ddof: int = 0) -> Tensor:
+def var(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False, ddof: int = 0) -> Tensor:
     """The variance. The divisor is the count less `ddof`."""
 
-def argmin(x: graphc._types.TensorLike, axis: int | None = None, keepdims: bool = False) -> Tensor:
+def argmin(x: graphc._types.TensorLike, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
     """The first position of the least element, as int64."""
 
-def argmax(x: graphc._types.TensorLike, axis: int | None = None, keepdims: bool = False) -> Tensor:
+def argmax(x: graphc._types.TensorLike, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
     """The first position of the greatest element, as int64."""
 
 def cumsum(x: graphc._types.TensorLike, axis: int | None = None) -> Tensor:
@@ -547,10 +577,10 @@ def cumsum(x: graphc._types.TensorLike, axis: int | None = None) -> Tensor:
 def cumprod(x: graphc._types.TensorLike, axis: int | None = None) -> Tensor:
     """Running products: without an axis, of the flattened tensor."""
 
-def sort(x: graphc._types.TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
+def sort(x: graphc._types.TensorLike, axis: int = -1, *, descending: bool = False) -> Tensor:
     """Sorts, with NaN last."""
 
-def argsort(x: graphc._types.TensorLike, axis: int = -1, descending: bool = False) -> Tensor:
+def argsort(x: graphc._types.TensorLike, axis: int = -1, *, descending: bool = False) -> Tensor:
     """The int32 positions of a stable sort, with NaN last."""
 
 def attention(query: graphc._types.TensorLike, key: graphc._types.TensorLike, value: graphc._types.TensorLike, mask: graphc._types.TensorLike | None = None, causal: bool = False, scale: float | None = None) -> Tensor:

@@ -51,7 +51,7 @@ def _entry(entries: dict[str, str], key: str) -> str:
     return entries[key]
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True, kw_only=True)
 class SessionOptions:
     """The first six are graphc's, as for `InferenceSession`. The other attributes are ignored."""
 
@@ -79,8 +79,15 @@ class SessionOptions:
     use_deterministic_compute: bool = False
     use_per_session_threads: bool = True
 
-    _entries: dict[str, str] = dataclasses.field(default_factory=dict, repr=False)
-    _overrides: dict[str, int] = dataclasses.field(default_factory=dict, repr=False)
+    _entries: dict[str, str] = dataclasses.field(default_factory=dict, init=False, repr=False)
+    _overrides: dict[str, int] = dataclasses.field(default_factory=dict, init=False, repr=False)
+
+    def _copy(self, **changes: Any) -> SessionOptions:
+        """With dicts of its own, so that a session does not see later changes."""
+        result = dataclasses.replace(self, **changes)
+        result.dims, result.bounds = dict(result.dims or {}), dict(result.bounds or {})
+        result._entries, result._overrides = dict(self._entries), dict(self._overrides)
+        return result
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         """Kept, and ignored."""
@@ -107,7 +114,7 @@ class SessionOptions:
     add_external_initializers = add_external_initializers_from_files_in_memory = add_initializer
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True, kw_only=True)
 class RunOptions:
     """With `terminate`, a run that has not started raises. The other attributes are ignored."""
 
@@ -116,7 +123,7 @@ class RunOptions:
     log_verbosity_level: int = 0
     logid: str = ""
     only_execute_path_to_fetches: bool = False
-    _entries: dict[str, str] = dataclasses.field(default_factory=dict, repr=False)
+    _entries: dict[str, str] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     def add_run_config_entry(self, key: str, value: str) -> None:
         """Only "disable_synchronize_execution_providers" has an effect."""

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import functools
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from graphc import _core
-from graphc._arrays import upload
-from graphc._dtypes import DTypeLike, is_float
+from graphc._arrays import as_declared
+from graphc._dtypes import DTypeLike
 from graphc._errors import Error
-from graphc._model import Model, ModelMetadata, Port
+from graphc._model import Model, ModelMetadata, Port, output_list
 from graphc._ort.binding import IOBinding
 from graphc._ort.options import PROVIDER, RunOptions, SessionOptions
 from graphc._ort.value import OrtValue, type_string
@@ -30,7 +29,8 @@ _IGNORED = {"disabled_optimizers", "enable_fallback", "read_config_from_model"}
 _named_device = functools.cache(_core.Device.create)
 
 
-class NodeArg(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class NodeArg:
     """An input or an output. An extent that varies is a name, or None."""
 
     name: str
@@ -75,9 +75,8 @@ class InferenceSession:
             raise TypeError(f"sess_options must be graphc's SessionOptions, not a {kind}")
         given: dict[str, Any] = {"precision": precision, "device": device, "dims": dims}
         given |= {"tune": tune, "tune_seconds": tune_seconds, "bounds": bounds}
-        options = dataclasses.replace(
-            sess_options or SessionOptions(),
-            **{name: value for name, value in given.items() if value is not None},
+        options = (sess_options or SessionOptions())._copy(
+            **{name: value for name, value in given.items() if value is not None}
         )
         model = Model(
             path_or_bytes,
@@ -92,7 +91,7 @@ class InferenceSession:
     def __getstate__(self) -> tuple[Model, SessionOptions]:
         # A Device is of this process alone, so the copy takes its own process's default.
         if isinstance(self._options.device, _core.Device):
-            return self._model, dataclasses.replace(self._options, device=None)
+            return self._model, self._options._copy(device=None)
         return self._model, self._options
 
     def __setstate__(self, state: tuple[Model, SessionOptions]) -> None:
@@ -104,7 +103,7 @@ class InferenceSession:
 
     def run(
         self,
-        output_names: Sequence[str] | None,
+        output_names: Iterable[str] | None,
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
     ) -> list[Array]:
@@ -118,7 +117,8 @@ class InferenceSession:
             if not isinstance(input_feed, Mapping):
                 raise TypeError(f"the feeds must be a dict, not a {type(input_feed).__name__}")
             input_feed = dict(input_feed)
-        return self._model._native.run_arrays(self._device, output_names, input_feed, self._feed)
+        names = None if output_names is None else output_list(output_names)
+        return self._model._native.run_arrays(self._device, names, input_feed, self._feed)
 
     def _feed(self, name: str, value: Any) -> _core.Tensor:
         what = f"input {name!r}"
@@ -126,11 +126,8 @@ class InferenceSession:
             return value._tensor(self._device)
         if isinstance(value, _core.Tensor):
             return value.to(self._device)
-        if isinstance(value, list | tuple | int | float):
-            # Python's numbers have no width, but a fraction is no integer.
-            for port in self._model.inputs + self._model.optional_inputs:
-                if port.name == name and (is_float(port.dtype) or not _has_floats(value)):
-                    return upload(value, what, port.dtype, self._device)
+        if (dtype := self._model._dtypes.get(name)) is not None:
+            return as_declared(value, what, dtype, self._device)
         return _core._upload(value, what, False, self._device)
 
     def run_async(
@@ -141,8 +138,11 @@ class InferenceSession:
         user_data: Any,
         run_options: RunOptions | None = None,
     ) -> None:
-        """Runs on a new thread, which calls `callback(outputs, user_data, error or "")`."""
-        feeds = dict(input_feed)
+        """Runs on a new thread, which calls `callback(outputs, user_data, error or "")`.
+
+        The feeds may be changed as soon as it returns.
+        """
+        feeds = copy.deepcopy(dict(input_feed))
 
         def work() -> None:
             try:
@@ -160,7 +160,7 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
         """As `run`, but the outputs stay on the device until they are asked for."""
-        names = output_names or [port.name for port in self._model.outputs]
+        names = output_list(output_names) or [port.name for port in self._model.outputs]
         binding = IOBinding(self)
         for name, value in input_dict_ort_values.items():
             binding.bind_ortvalue_input(name, value)
@@ -184,8 +184,8 @@ class InferenceSession:
     def _describe(self, ports: Sequence[Port]) -> list[NodeArg]:
         fixed: Mapping[Any, int] = self._options._overrides
         return [
-            NodeArg(name, type_string(dtype), [fixed.get(n, n) for n in shape or ()])
-            for name, dtype, shape in ports
+            NodeArg(port.name, type_string(port.dtype), [fixed.get(n, n) for n in port.shape or ()])
+            for port in ports
         ]
 
     def get_inputs(self) -> list[NodeArg]:
@@ -230,11 +230,3 @@ class InferenceSession:
 
     def _repr_html_(self) -> str:
         return self._model._picture(self._device)
-
-
-def _has_floats(value: Any) -> bool:
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        return False
-    return array.dtype.kind == "f" and array.size > 0
