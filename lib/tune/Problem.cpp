@@ -8,7 +8,9 @@
 #include "passes/graph/Algorithms.h"
 #include "passes/graph/Constants.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Threading.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -40,18 +42,84 @@ std::vector<emit::Config> candidatesOf(FusionOp fusion, const Target &target) {
   return emitter->candidates(fusion, target);
 }
 
-OwningOpRef<FusionOp> copyIntoFusion(Operation *op) {
-  OpBuilder builder(op->getContext());
-  auto name = builder.getStringAttr(
-      sourceConstant(op->getOperand(1)) ? kWeightedChoice : kAlgorithmChoice);
-  auto fusion = FusionOp::create(builder, op->getLoc(), op->getResultTypes(),
-                                 op->getOperands(), name, nullptr, nullptr);
-  SmallVector<Location> locations(op->getNumOperands(), op->getLoc());
-  Block *body = builder.createBlock(&fusion.getBody(), {},
-                                    op->getOperandTypes(), locations);
-  Operation *copy = builder.clone(*op);
-  copy->setOperands(body->getArguments());
-  YieldOp::create(builder, op->getLoc(), copy->getResults());
+Value viewedValue(Value value) {
+  while (isa_and_present<BroadcastOp, ReshapeOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+/// `contraction`, and the elementwise ops after it that need nothing which is
+/// computed later: those that fusion will make its epilogue.
+llvm::SetVector<Operation *> withEpilogue(Operation *contraction) {
+  constexpr size_t kLongest = 64;
+  llvm::SetVector<Operation *> ops;
+  ops.insert(contraction);
+  auto isAtHand = [&](Value operand) {
+    Operation *source = viewedValue(operand).getDefiningOp();
+    return ops.contains(operand.getDefiningOp()) || !source ||
+           isa<ConstantOp>(source) ||
+           source->getBlock() != contraction->getBlock() ||
+           source->isBeforeInBlock(contraction);
+  };
+  for (size_t i = 0; i < ops.size() && i < kLongest; ++i)
+    for (Operation *user : ops[i]->getUsers())
+      if (user->hasTrait<Elementwise>() &&
+          user->getBlock() == contraction->getBlock() &&
+          llvm::all_of(user->getOperands(), isAtHand))
+        ops.insert(user);
+  // The order of uses is an accident, and must not reach a key.
+  auto sorted = ops.takeVector();
+  llvm::sort(sorted,
+             [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  return {sorted.begin(), sorted.end()};
+}
+
+/// The first two inputs are the contraction's. The epilogue's follow, each as
+/// it is stored, so that a bias stays a vector.
+OwningOpRef<FusionOp> copyIntoFusion(Operation *contraction) {
+  Location location = contraction->getLoc();
+  OpBuilder builder(contraction->getContext());
+  Region region;
+  Block *body = builder.createBlock(&region);
+  SmallVector<Value> inputs, results;
+  auto addInput = [&](Value value) -> Value {
+    inputs.push_back(value);
+    return body->addArgument(value.getType(), location);
+  };
+  IRMapping mapping;
+  std::function<void(Value)> provide = [&](Value value) {
+    if (mapping.contains(value))
+      return;
+    Operation *source = value.getDefiningOp();
+    bool isNumber =
+        isa_and_present<ConstantOp>(source) && product(shapeOf(value)) == 1;
+    if (!isNumber && viewedValue(value) == value)
+      return mapping.map(value, addInput(value));
+    llvm::for_each(source->getOperands(), provide);
+    builder.clone(*source, mapping);
+  };
+
+  llvm::SetVector<Operation *> ops = withEpilogue(contraction);
+  for (Operation *op : ops) {
+    if (op != contraction)
+      llvm::for_each(op->getOperands(), provide);
+    Operation *copy = builder.clone(*op, mapping);
+    if (op == contraction)
+      copy->setOperands(llvm::map_to_vector(op->getOperands(), addInput));
+    if (llvm::any_of(op->getUsers(),
+                     [&](Operation *user) { return !ops.contains(user); }))
+      results.push_back(copy->getResult(0));
+  }
+  YieldOp::create(builder, location, results);
+
+  builder.clearInsertionPoint();
+  auto name = builder.getStringAttr(sourceConstant(contraction->getOperand(1))
+                                        ? kWeightedChoice
+                                        : kAlgorithmChoice);
+  auto fusion =
+      FusionOp::create(builder, location, ValueRange(results).getTypes(),
+                       inputs, name, nullptr, nullptr);
+  fusion.getBody().takeBody(region);
   return fusion;
 }
 

@@ -25,7 +25,7 @@ struct Problem {
 
   std::vector<graph::FusionOp> uses;
   /// In a choice of algorithm, the ops that it is for. The one use is then a
-  /// fusion outside the program, around a copy of them.
+  /// fusion outside the program, around a copy of them and their epilogue.
   std::vector<mlir::Operation *> contractions;
   std::shared_ptr<mlir::OwningOpRef<graph::FusionOp>> copy;
   /// At least two; the first is the default.

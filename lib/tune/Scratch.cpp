@@ -160,11 +160,18 @@ runtime::ModuleRef compileAlgorithm(FusionOp fusion, const emit::Config &choice,
               .constant(randomTensor(dtypeOf(rhs), *shape, random));
   }
   IRMapping mapping;
-  mapping.map(fusion.getBody().getArguments(),
-              ArrayRef<Value>{main.getArgument(0), rhs});
-  Operation *op = builder.clone(fusion.getBody().front().front(), mapping);
-  setAlgorithm(op, Algorithm(choice.begin()->second));
-  func::ReturnOp::create(builder, location, op->getResults());
+  Block &body = fusion.getBody().front();
+  mapping.map(body.getArguments(), main.getArguments());
+  mapping.map(body.getArgument(1), rhs);
+  for (Operation &op : body.without_terminator())
+    builder.clone(op, mapping);
+  setAlgorithm(mapping.lookup(&body.front()),
+               Algorithm(choice.begin()->second));
+  func::ReturnOp::create(
+      builder, location,
+      llvm::map_to_vector(
+          body.getTerminator()->getOperands(),
+          [&](Value result) { return mapping.lookup(result); }));
 
   setTarget(*module, target);
   PassManager manager(fusion.getContext());

@@ -26,8 +26,9 @@ runtime::ModuleRef compileAlone(graph::FusionOp fusion,
                                 const emit::Config &config,
                                 const Target &target);
 
-/// The same for a fusion around one contraction, which is compiled with the
-/// algorithm in `choice` into any number of dispatches. Weights are made up.
+/// The same for a fusion around one contraction and its epilogue, which is
+/// compiled with the algorithm in `choice` into any number of dispatches.
+/// Weights are made up.
 runtime::ModuleRef compileAlgorithm(graph::FusionOp fusion,
                                     const emit::Config &choice,
                                     const Target &target);

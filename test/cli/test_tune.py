@@ -126,3 +126,31 @@ def test_algorithms_are_raced_and_remembered(portable, tmp_path):
     assert len(raced) == 4 and sum(entry["winner"] for entry in raced) == 1
     second = call("compile", path, *flags, device=portable, environment=variables)
     assert second.stdout == first.stdout and "tuned" not in second.stderr
+
+
+def test_an_algorithm_is_chosen_for_each_epilogue(portable, tmp_path):
+    model = onnx_model(
+        """(float[1, 3, 6, 5] x) => (float[1, 20, 4, 3] a, float[1, 20, 4, 3] b,
+                                     float[1, 20, 4, 3] c, float[1, 20, 4, 3] d) {
+            a = Conv(x, u)
+            b = Conv(x, v, bias)
+            sums = Conv(x, w, bias)
+            c = Tanh(sums)
+            d = Conv(x, z, other)
+        }""",
+        weights={
+            name: np.random.default_rng(seed).standard_normal(shape, np.float32)
+            for seed, (name, shape) in enumerate(
+                [*((name, (20, 3, 3, 3)) for name in "uvwz"), ("bias", 20), ("other", 20)]
+            )
+        },
+    )
+    log = tmp_path / "log"
+    variables = {"GRAPHC_CACHE_DIR": str(tmp_path / "cache"), "GRAPHC_TUNE_LOG": str(log)}
+    flags = ["--tune", "--emit", "optimized"]
+    graphc("compile", save_model(model, tmp_path), *flags, device=portable, environment=variables)
+    timed = [json.loads(line) for line in log.read_text().splitlines()]
+    raced = [entry for entry in timed if entry["emitter"].startswith("algorithm")]
+    assert not any(entry["rejected"] for entry in raced)
+    # The second and the fourth differ in their weights alone.
+    assert sorted(entry["uses"] for entry in raced if entry["winner"]) == [1, 1, 2]
