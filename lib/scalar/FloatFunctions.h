@@ -26,7 +26,12 @@ Reg sqrt(Reg x);
 Reg rsqrt(Reg x);
 Reg fmod(Reg x, Reg y);
 
-/// The rest take f32.
+/// The rest take f32. These two are rounded as IEEE 754 has it, where a
+/// device's own may be 2.5 units off, and so put 49 / 49 on the wrong side of a
+/// `floor`.
+Reg roundedQuotient(Reg x, Reg y);
+Reg roundedSqrt(Reg x);
+
 Reg expm1(Reg x);
 Reg log(Reg x);
 Reg log1p(Reg x);

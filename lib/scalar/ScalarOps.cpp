@@ -40,7 +40,7 @@ Reg applyToFloat(UnaryKind kind, Reg x) {
   case UnaryKind::Trunc:
     return trunc(x);
   case UnaryKind::Sqrt:
-    return sqrt(x);
+    return x.width() == 64 ? sqrt(x) : roundedSqrt(x);
   case UnaryKind::Rsqrt:
     return rsqrt(x);
   case UnaryKind::Exp:
@@ -127,7 +127,9 @@ Reg multiplyFloats(Reg x, Reg y) {
 Reg divideFloats(Reg x, Reg y) {
   if (isZero(y))
     return multiplyFloats(x, copySign(kInfinity, y));
-  return isZero(x) ? multiplyFloats(x, 1 / y) : x / y;
+  if (isZero(x))
+    return multiplyFloats(x, 1 / y);
+  return x.width() == 64 ? x / y : roundedQuotient(x, y);
 }
 
 Reg applyToFloats(BinaryKind kind, Reg x, Reg y) {

@@ -27,7 +27,8 @@ Value expandSoftmax(SoftmaxOp op, GraphBuilder &builder) {
   x = x - x.reduce(ReduceKind::Max, op.getAxes());
   Formula powers = x.apply(UnaryKind::Exp);
   Formula sum = powers.reduce(ReduceKind::Sum, op.getAxes());
-  return (op.getLog() ? x - sum.apply(UnaryKind::Log) : powers / sum)
+  return (op.getLog() ? x - sum.apply(UnaryKind::Log)
+                      : powers * (sum.number(1) / sum))
       .storedAs(dtypeOf(op.getInput()));
 }
 

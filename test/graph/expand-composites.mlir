@@ -8,7 +8,8 @@
 // CHECK-NEXT: graph.reduce max %0 [1]
 // CHECK: graph.unary exp
 // CHECK-NEXT: graph.reduce sum
-// CHECK: graph.binary div
+// CHECK: graph.binary div {{.+}} : tensor<2x1xf32>
+// CHECK: graph.binary mul
 // CHECK-NEXT: graph.cast %{{.+}} to f16
 func.func @softmax_computes_in_f32(%x: !h) -> !h {
   %y = graph.softmax %x [1] : !h

@@ -297,3 +297,16 @@ def test_casts_round_even_when_undone(execute, dtype, flags):
     for through in ("f32", "f16", "bf16", "i8"):
         program.results[through] = program.cast(program.cast(*program.operands, through), dtype)
     assert_equals_reference(program, execute, *flags)
+
+
+def test_quotients_and_roots_are_rounded_correctly(execute):
+    """A unit's error would move exact results, and ties, across a later `floor` or `round`."""
+    a, b = (grid.ravel() for grid in np.meshgrid(*[np.arange(1, 130, dtype=np.float32)] * 2))
+    wide = np.exp2(np.random.default_rng(0).uniform(-35, 35, (2, 5001))).astype(np.float32)
+    x, y = np.concatenate([a * b, a * b / 2, wide[0]]), np.concatenate([b, -b, wide[1]])
+    program = Cases("f32", x, y)
+    program.apply(program.binary, ["div"])
+    program.results["sqrt"] = program.unary("sqrt", program.operands[0])
+    got = execute(program)
+    np.testing.assert_array_equal(got["div"], x / y)
+    np.testing.assert_array_equal(got["sqrt"], np.sqrt(x))
