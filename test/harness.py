@@ -8,10 +8,12 @@
 A model is an `onnx.ModelProto`, MLIR text, or the `Path` of a file.
 """
 
+import importlib
 import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -122,6 +124,15 @@ def graphc(*arguments, **options):
         raise Refused(done.stderr.strip())
     assert done.returncode == 0, f"exit status {done.returncode}:\n{done.stderr}"
     return done.stdout
+
+
+def import_package():
+    """The Python package of the build folder."""
+    os.environ.setdefault("GRAPHC_CACHE_DIR", str(BUILD / "test/cache"))
+    os.environ.setdefault("GRAPHC_VULKAN_VALIDATION", "1")
+    if str(BUILD / "python") not in sys.path:
+        sys.path.insert(0, str(BUILD / "python"))
+    return importlib.import_module("graphc")
 
 
 def onnx_model(graph, opset=20, weights=None):

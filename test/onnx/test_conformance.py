@@ -5,6 +5,7 @@ another version of onnx, GRAPHC_TEST_ONNX_WHEEL names the wheel of the pinned on
 """
 
 import fnmatch
+import functools
 import os
 import re
 import zipfile
@@ -64,7 +65,13 @@ def unsupported_type(model):
     return None if plain else "supported"
 
 
-def run_case(folder, model, backend):
+def read_arrays(folder, kind, values):
+    paths = (folder / f"{kind}_{i}.pb" for i in range(len(values)))
+    arrays = (onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths)
+    return {value.name: array for value, array in zip(values, arrays, strict=True)}
+
+
+def run_command(backend, folder, model):
     inputs, scratch = [], folder / "out.npz"
     for index, value in enumerate(model.graph.input):
         inputs += ["-i", f"{value.name}={folder}/input_{index}.pb"]
@@ -73,15 +80,19 @@ def run_case(folder, model, backend):
         return [outputs[value.name] for value in model.graph.output]
 
 
-def wanted_outputs(folder, model):
-    def read(kind, values):
-        paths = (folder / f"{kind}_{i}.pb" for i in range(len(values)))
-        arrays = (onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths)
-        return {value.name: array for value, array in zip(values, arrays, strict=True)}
+def run_session(package, device, folder, model):
+    try:
+        session = package.InferenceSession(folder / "model.onnx", device=device)
+        outputs = session.run(None, read_arrays(folder, "input", model.graph.input))
+    except package.Error as error:
+        raise harness.Refused(str(error)) from None
+    return [y.astype(np.float32) if y.dtype.name == "bfloat16" else y for y in outputs]
 
+
+def wanted_outputs(folder, model):
     if fnmatch.fnmatchcase(folder.name, AS_ONNXRUNTIME):
-        return onnxruntime_outputs(model, read("input", model.graph.input)).values()
-    return read("output", model.graph.output).values()
+        return onnxruntime_outputs(model, read_arrays(folder, "input", model.graph.input)).values()
+    return read_arrays(folder, "output", model.graph.output).values()
 
 
 def compare(got, want, rounds):
@@ -103,20 +114,20 @@ def expected_refusal(name):
     return lookup(REFUSALS, name) or unsupported_type(model)
 
 
-def check_case(name, backend, scratch):
+def check_case(name, run, needs_f64, scratch):
     """How the case ends, if that is as it should."""
     folder = copy_case(name, scratch)
     model = onnx.load(folder / "model.onnx")
     refusal = expected_refusal(name)
     if refusal:
         with pytest.raises(harness.Refused, match=refusal):
-            run_case(folder, model, backend)
+            run(folder, model)
         return "refused"
     try:
-        outputs = run_case(folder, model, backend)
+        outputs = run(folder, model)
     except harness.Refused as error:
         # Not every device has f64, and none has all of its functions.
-        if backend is harness.REFERENCE or "f64" not in str(error):
+        if needs_f64 or "f64" not in str(error):
             raise
         return "refused"
     rounds = lookup(ROUNDING, name) is not None
@@ -137,8 +148,16 @@ def test_few_cases_are_excused():
     assert sum(not expected_refusal(n) and lookup(ROUNDING, n) is None for n in NAMES) >= 1400
 
 
+def runner(backend):
+    """A GPU takes far longer to open than to run a case, so it stays open in this process."""
+    if backend.name == "gpu":
+        return functools.partial(run_session, harness.import_package(), backend.selector)
+    return functools.partial(run_command, backend)
+
+
 @pytest.mark.parametrize("share", range(SHARES))
 def test_node_cases(backend, share, tmp_path):
+    run, needs_f64 = runner(backend), backend is harness.REFERENCE
     step = 1 if os.environ.get("GRAPHC_TEST_FULL") == "true" else SAMPLING[backend.name]
     pattern = os.environ.get("GRAPHC_TEST_CASES")
     sample = [name for name in NAMES if zlib.crc32(name.encode()) % step == 0]
@@ -147,7 +166,7 @@ def test_node_cases(backend, share, tmp_path):
     for name in chosen[share::SHARES]:
         try:
             # `pytest -rP` shows these lines.
-            print(f"conformance: {check_case(name, backend, tmp_path)} {name}")
+            print(f"conformance: {check_case(name, run, needs_f64, tmp_path)} {name}")
         except (AssertionError, harness.Refused, pytest.fail.Exception) as error:
             message = " ".join(str(error).replace(str(tmp_path), "").split())
             problems.append(f"{name}: {message[:300]}")

@@ -6,11 +6,9 @@ import sys
 import textwrap
 
 import pytest
-from harness import BUILD, assert_clean
+from harness import BUILD, assert_clean, import_package
 
-os.environ.setdefault("GRAPHC_CACHE_DIR", str(BUILD / "test/cache"))
-os.environ.setdefault("GRAPHC_VULKAN_VALIDATION", "1")
-sys.path.insert(0, str(BUILD / "python"))
+import_package()
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compiles one U-Net module, and compares it with PyTorch at every valid side.
 
-Needs what race.py does.
+Needs what race.py does, and the Python package: PYTHONPATH=build/python.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import graphc
 import numpy as np
 import torch
 from networks import NETWORKS
@@ -29,10 +30,6 @@ def main() -> None:
     errors = {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-
-        def graphc(words: str) -> None:
-            subprocess.run([options.graphc.resolve(), *words.split()], cwd=folder, check=True)
-
         torch.onnx.export(
             model,
             (torch.zeros(1, 3, 64, 64),),
@@ -43,20 +40,19 @@ def main() -> None:
             dynamo=False,
         )
         sides = f"64..{options.largest}"
-        graphc(
-            f"compile unet.onnx -o unet.gcm --precision {options.precision} "
-            f"--dim height={sides} --dim width={sides}"
-        )
+        words = f"compile unet.onnx -o unet.gcm --precision {options.precision}".split()
+        words += ["--dim", f"height={sides}", "--dim", f"width={sides}"]
+        subprocess.run([options.graphc.resolve(), *words], cwd=folder, check=True)
+        module = graphc.Model(folder / "unet.gcm")
         model.to(device)
         for side in range(64, options.largest + 1, 16):
             x = torch.randn(1, 3, side, side)
-            np.save(folder / "x.npy", x.numpy())
-            graphc("run unet.gcm -i x=x.npy -o out.npz")
-            got, want = np.load(folder / "out.npz")["y"], model(x.to(device)).cpu().numpy()
+            got, want = module(x.numpy())[0].numpy(), model(x.to(device)).cpu().numpy()
             errors[side] = float(np.linalg.norm(got - want) / np.linalg.norm(want))
             if not errors[side] <= TOLERANCE[options.precision]:
                 sys.exit(f"At the side {side}, the output is off by {errors[side]:.2g}")
-    print(f"One module served {len(errors)} sides, with errors up to {max(errors.values()):.2g}.")
+    print(graphc.Device(), end=": ")
+    print(f"one module served {len(errors)} sides, with errors up to {max(errors.values()):.2g}.")
 
 
 if __name__ == "__main__":
