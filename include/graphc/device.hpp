@@ -20,6 +20,8 @@ struct Stats {
   std::uint64_t compiles = 0;
   /// Times that the driver was asked for memory.
   std::uint64_t allocations = 0;
+  /// Results that were written over a tensor which nobody else held.
+  std::uint64_t reuses = 0;
 };
 
 /// In bytes of a device's own memory.

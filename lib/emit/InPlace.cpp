@@ -1,7 +1,7 @@
 #include "lib/emit/InPlace.h"
 
-#include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
+#include "lib/emit/Kernel.h"
 
 using namespace mlir;
 using namespace graphc::graph;
@@ -10,10 +10,14 @@ namespace graphc::emit {
 
 bool mayOverwrite(Value result, Value input, const Target &target) {
   auto fusion = result.getDefiningOp<FusionOp>();
-  // Loop tiles may overlap, so that two threads compute one element.
   if (!fusion || fusion.getEmitter() != loopEmitter().name() ||
-      anchorOf(fusion) || fusion.getConfig() ||
-      loopEmitter().defaultConfig(fusion, target).at("tile") != 1)
+      anchorOf(fusion))
+    return false;
+  // A last tile that sticks out steps back, so two threads compute one element.
+  FailureOr<Config> config = chooseConfig(loopEmitter(), fusion, target);
+  if (failed(config) ||
+      (config->at("tile") != 1 &&
+       mod(shapeOf(input)[config->at("tile_axis")], config->at("tile")) != 0))
     return false;
   // Without narrow storage, threads read and write whole words that they share.
   size_t width = byteSize(dtypeOf(input));

@@ -34,6 +34,8 @@ LogicalResult checkArithmetic(Operation *op) {
                                  << toString(dtypeOf(op->getOperand(0)));
 }
 
+} // namespace
+
 FailureOr<Config> chooseConfig(const Emitter &emitter, FusionOp fusion,
                                const Target &target) {
   Config config = emitter.defaultConfig(fusion, target);
@@ -49,8 +51,6 @@ FailureOr<Config> chooseConfig(const Emitter &emitter, FusionOp fusion,
   }
   return config;
 }
-
-} // namespace
 
 LogicalResult checkTensor(Value tensor, Location location,
                           const Target &target) {

@@ -1,10 +1,15 @@
 // From a fusion to its kernel.
 #pragma once
 
-#include "dialects/graph/GraphOps.h"
 #include "dialects/kernel/KernelOps.h"
+#include "lib/emit/Emitter.h"
 
 namespace graphc::emit {
+
+/// The emitter's default with the fusion's own settings.
+mlir::FailureOr<Config> chooseConfig(const Emitter &emitter,
+                                     graph::FusionOp fusion,
+                                     const Target &target);
 
 /// Refuses a tensor that no kernel for `target` can hold.
 mlir::LogicalResult checkTensor(mlir::Value tensor, mlir::Location location,

@@ -8,7 +8,7 @@ namespace {
 using trace::DeviceState;
 
 thread_local const Device *scoped = nullptr;
-std::atomic<uint64_t> allCompiles = 0, devicesMade = 0;
+std::atomic<uint64_t> allCompiles = 0, allReuses = 0, devicesMade = 0;
 
 /// Never destroyed, since static tensors may outlive it.
 const Device &processDevice() {
@@ -62,9 +62,15 @@ auto locked(const Device &device, Work work) {
   return work(state);
 }
 
-Stats toStats(const runtime::Counters &counters, uint64_t compiles) {
-  return {counters.submits,   counters.waits, counters.dispatches,
-          counters.readbacks, compiles,       counters.allocations};
+Stats toStats(const runtime::Counters &counters, uint64_t compiles,
+              uint64_t reuses) {
+  return {counters.submits,
+          counters.waits,
+          counters.dispatches,
+          counters.readbacks,
+          compiles,
+          counters.allocations,
+          reuses};
 }
 
 } // namespace
@@ -105,6 +111,11 @@ void DeviceState::countCompile() {
   ++allCompiles;
 }
 
+void DeviceState::countReuses(uint64_t count) {
+  reuses += count;
+  allReuses += count;
+}
+
 Device::Device() : Device(scoped ? *scoped : processDevice()) {}
 
 Device Device::create(const std::string &selector) {
@@ -136,7 +147,8 @@ Stats Device::stats() const {
   if (!isOpen())
     return {};
   return locked(*this, [](DeviceState &state) {
-    return toStats(state.stream().device().counters(), state.compiles);
+    return toStats(state.stream().device().counters(), state.compiles,
+                   state.reuses);
   });
 }
 
@@ -164,6 +176,8 @@ DeviceScope::DeviceScope(Device device)
 
 DeviceScope::~DeviceScope() { scoped = outer; }
 
-Stats stats() { return toStats(runtime::processCounters(), allCompiles); }
+Stats stats() {
+  return toStats(runtime::processCounters(), allCompiles, allReuses);
+}
 
 } // namespace graphc

@@ -32,9 +32,10 @@ public:
   runtime::Stream &stream();
   const Target &target() { return stream().device().info().target; }
   void countCompile();
+  void countReuses(uint64_t count);
 
   ProgramCache programs;
-  uint64_t compiles = 0;
+  uint64_t compiles = 0, reuses = 0;
   std::atomic<bool> isOpen = false;
 
   struct Cell {

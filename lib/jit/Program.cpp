@@ -186,6 +186,10 @@ StoredList launch(Execution &execution, const Binding &binding,
     if (output < out.size() && !out[output].block &&
         std::exchange(inputs[input].isExpendable, false))
       out[output].block = inputs[input].operand.block;
+  execution.device.countReuses(
+      llvm::count_if(out, [](const runtime::Operand &operand) {
+        return bool(operand.block);
+      }));
   for (auto [operand, type] : llvm::zip(out, outputs))
     if (!operand.block)
       operand.block = unwrap(stream.allocate(type.byteCount().value()));

@@ -58,7 +58,8 @@ void defineDevices(nb::module_ &module) {
                        {"dispatches", &Stats::dispatches},
                        {"readbacks", &Stats::readbacks},
                        {"compiles", &Stats::compiles},
-                       {"allocations", &Stats::allocations}});
+                       {"allocations", &Stats::allocations},
+                       {"reuses", &Stats::reuses}});
   defineRecord<MemoryUsage>(module, "MemoryUsage",
                             "Bytes of a device's own memory.",
                             {{"in_use", &MemoryUsage::inUse},

@@ -7,6 +7,7 @@
 #include "passes/graph/ExpandResize.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
+#include "passes/graph/StateUpdates.h"
 
 #include "mlir/Transforms/Passes.h"
 
@@ -77,6 +78,8 @@ struct Differentiate : FunctionPass<Differentiate> {
     for (GradientOp request : requests)
       if (!request->use_empty() && failed(resolve(request)))
         return signalPassFailure();
+    if (!requests.empty())
+      getOperation()->setAttr(kTrainsAttr, UnitAttr::get(&getContext()));
     eraseMarks(getOperation());
   }
 };

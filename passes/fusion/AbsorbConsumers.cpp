@@ -113,7 +113,7 @@ void Absorber::visit(Operation *op, bool merge) {
 std::optional<Place> Absorber::placeIn(size_t group, Operation *op) {
   if (plan.groups[group].owned.size() >= kMaxGroupSize)
     return std::nullopt;
-  if (updates.contains(op) && isLarge(op))
+  if (updates.contains(op) && (isLarge(op) || trains(*op->getBlock())))
     return std::nullopt;
   std::optional<Place> source;
   for (Value operand : op->getOperands()) {

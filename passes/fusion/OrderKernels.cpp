@@ -7,6 +7,7 @@
 // A result that is made early takes memory for longer, which limits the moves.
 #include "passes/fusion/FusionPlan.h"
 #include "passes/fusion/Passes.h"
+#include "passes/graph/StateUpdates.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -44,6 +45,20 @@ double peakBytes(Block &program) {
 bool mayMove(Operation *op) {
   return isa<FusionOp>(op) &&
          llvm::none_of(op->getResults(), fusion::isReturned);
+}
+
+/// Whether `op` only makes outputs, one of which has the type of an input that
+/// `op` shares with a kernel for which `isRunning` holds.
+bool wouldRaceForInput(Operation *op,
+                       function_ref<bool(Operation *)> isRunning) {
+  if (!isa<FusionOp>(op) ||
+      !llvm::all_of(op->getUsers(), llvm::IsaPred<func::ReturnOp>))
+    return false;
+  return llvm::any_of(op->getOperands(), [&](Value input) {
+    return isa<BlockArgument>(input) &&
+           llvm::is_contained(op->getResultTypes(), input.getType()) &&
+           llvm::any_of(input.getUsers(), isRunning);
+  });
 }
 
 void orderKernels(Block &program) {
@@ -88,6 +103,11 @@ void orderKernels(Block &program) {
       }
       ++wave;
     }
+    // An update waits for the last wave, so that it can overwrite its input.
+    if (trains(program) && wouldRaceForInput(next, [&](Operation *other) {
+          return waveOf.lookup_or(other, -1) == wave;
+        }))
+      next->moveBefore(program.getTerminator());
     waveOf[next] = wave;
   }
 }

@@ -6,6 +6,10 @@ using namespace mlir;
 
 namespace graphc::graph {
 
+bool trains(Block &program) {
+  return program.getParentOp()->hasAttr(kTrainsAttr);
+}
+
 DenseSet<Operation *> findStateUpdates(Block &program) {
   DenseSet<Value> fromInputs(program.args_begin(), program.args_end());
   auto isFromInput = [&](Value value) { return fromInputs.contains(value); };
@@ -32,7 +36,8 @@ DenseSet<Operation *> findStateUpdates(Block &program) {
         break;
     }
     outputOf[&op] = output;
-    if (output == kSeveral && isFromInput(op.getResult(0)))
+    if ((trains(program) ? output != kNone : output == kSeveral) &&
+        isFromInput(op.getResult(0)))
       updates.insert(&op);
   }
   return updates;

@@ -31,6 +31,15 @@ func.func @an_update_has_a_loop_of_its_own(%dy: !half, %x: !square, %w: !half, %
   return %weight, %velocity : !half, !half
 }
 
+// CHECK-LABEL: func @in_training_one_small_output_is_an_update(
+// CHECK:         graph.fusion "row"
+// CHECK:         graph.fusion "loop"
+func.func @in_training_one_small_output_is_an_update(%dy: !wide, %b: !sums) -> !sums attributes {graph.trains} {
+  %g = graph.reduce sum %dy [0] : !wide
+  %bias = graph.binary sub %b, %g : !sums
+  return %bias : !sums
+}
+
 // CHECK-LABEL: func @a_residual_is_no_update(
 // CHECK:         graph.fusion "tiled"
 // CHECK-NOT:     graph.fusion

@@ -37,7 +37,8 @@ protected:
             after.dispatches - before.dispatches,
             after.readbacks - before.readbacks,
             after.compiles - before.compiles,
-            after.allocations - before.allocations};
+            after.allocations - before.allocations,
+            after.reuses - before.reuses};
   }
 
   std::string folder;

@@ -44,6 +44,27 @@ TEST_F(Training, ASteadyStepIsOneSubmitAndUpdatesInPlace) {
   }
 }
 
+TEST_F(Training, SmallTensorsAndPlainSgdUpdateInPlaceToo) {
+  auto objective = [](gc::Layers net, Tensors batch) {
+    Tensor x = net.batchNorm("norm", net.conv("first", batch[0], 8, {2, 2}));
+    return Tensors{gc::mean(
+        net.linear("head", net.conv("second", gc::relu(x), 4, {2, 2}), 3))};
+  };
+  Tensors batch{counting({2, 8, 5, 4}) / 100};
+  gc::eval(batch);
+  gc::TrainingState initial = gc::initialize(objective, batch);
+  for (gc::Optimizer::Rule rule :
+       {gc::Optimizer::Rule(gc::Sgd()), {gc::Adam()}}) {
+    gc::Trainer trainer(objective, initial, rule);
+    auto step = [&] { gc::read(trainer.step(batch, 1e-3)); };
+    step();
+    const gc::TrainingState &state = trainer.state();
+    EXPECT_EQ(cost(step).reuses, state.parameters.size() +
+                                     state.buffers.size() +
+                                     state.optimizer.size());
+  }
+}
+
 TEST_F(Training, MemoryIsFlatOverTenThousandSteps) {
   gc::Trainer trainer(distance, {{{"points", gc::zeros({4})}}},
                       gc::Optimizer(gc::Adam()));

@@ -32,6 +32,9 @@ class Stats:
     @property
     def allocations(self) -> int: ...
 
+    @property
+    def reuses(self) -> int: ...
+
     def __repr__(self) -> str: ...
 
 class MemoryUsage:
