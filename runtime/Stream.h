@@ -70,6 +70,8 @@ public:
   ~Stream();
 
   const Device &device() const;
+  /// Fails once any call has found the device lost. Any thread may ask.
+  Status checkNotLost() const;
 
   /// With `shared`, a weight that is in it is not uploaded again, and the
   /// result does not keep the module's own weights alive.

@@ -39,7 +39,7 @@ struct MemoryUsage {
 class GRAPHC_EXPORT Device {
 public:
   /// The default device: that of this thread's innermost `DeviceScope`, or else
-  /// the process's own, on the best GPU.
+  /// the process's own, on the best GPU, which is replaced once it is lost.
   Device();
   /// A new device, independent of all others. `selector` is an index or a part
   /// of a name from `graphc devices`, and empty for the best GPU.
@@ -47,6 +47,9 @@ public:
 
   std::string name() const;
   bool isOpen() const;
+  /// Whether a call has failed because the driver lost the device. Its tensors
+  /// are gone, and all further work on it throws.
+  bool isLost() const;
 
   /// Waits for the work that has been submitted.
   void synchronize() const;

@@ -11,8 +11,16 @@ thread_local const Device *scoped = nullptr;
 std::atomic<uint64_t> allCompiles = 0, allReuses = 0, devicesMade = 0;
 
 /// Never destroyed, since static tensors may outlive it.
-const Device &processDevice() {
-  static const auto *device = new Device(Device::create());
+Device processDevice() {
+  static auto *device = new Device(Device::create());
+  static std::mutex mutex;
+  if (runtime::isForked())
+    return *device;
+  // The lost one closes after the lock has gone.
+  std::optional<Device> lost;
+  std::lock_guard lock(mutex);
+  if (device->isLost())
+    lost = std::exchange(*device, Device::create());
   return *device;
 }
 
@@ -136,11 +144,16 @@ std::string Device::name() const {
 
 bool Device::isOpen() const { return Access::state(*this)->isOpen; }
 
+bool Device::isLost() const {
+  return !Access::state(*this)->checkNotLost().ok();
+}
+
 void Device::synchronize() const {
   if (isOpen())
     trace::check(locked(*this, [](DeviceState &state) {
                    return state.stream().lastTicket();
                  }).wait());
+  trace::check(Access::state(*this)->checkNotLost());
 }
 
 Stats Device::stats() const {

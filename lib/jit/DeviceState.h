@@ -33,6 +33,10 @@ public:
   const Target &target() { return stream().device().info().target; }
   void countCompile();
   void countReuses(uint64_t count);
+  /// This needs no lock.
+  runtime::Status checkNotLost() const {
+    return isOpen ? opened->checkNotLost() : runtime::Status();
+  }
 
   ProgramCache programs;
   uint64_t compiles = 0, reuses = 0;

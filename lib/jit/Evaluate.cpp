@@ -68,6 +68,7 @@ runtime::Ticket evaluate(const DeviceRef &device,
                          llvm::ArrayRef<Tensor> tensors, bool reads) {
   std::unique_lock lock(device->mutex);
   runtime::Stream &stream = device->stream();
+  check(stream.checkNotLost());
   Linearized work = linearize(tensors);
   Execution execution{*device, validation()};
 

@@ -1,5 +1,6 @@
 #include "lib/jit/Node.h"
 
+#include "lib/jit/DeviceState.h"
 #include "lib/jit/Evaluate.h"
 #include "lib/jit/Numbers.h"
 #include "runtime/Fork.h"
@@ -57,10 +58,13 @@ void extendChain(Node &node, const Node *deepest, uint64_t uploadedBytes) {
 void joinDevice(const char *name, DeviceRef &device, const Node &input) {
   if (!device)
     device = input.device;
-  else if (input.device && input.device != device)
-    fail("{}: the tensors are on different devices\nnote: copy one across with "
-         "to(device)",
-         name);
+  if (!input.device || input.device == device)
+    return;
+  check(device->checkNotLost());
+  check(input.device->checkNotLost());
+  fail("{}: the tensors are on different devices\nnote: copy one across with "
+       "to(device)",
+       name);
 }
 
 } // namespace

@@ -89,6 +89,8 @@ void defineDevices(nb::module_ &module) {
           },
           "The GPU's name. Asking opens the device.")
       .def_prop_ro("is_open", &Device::isOpen, "Whether it has been needed.")
+      .def_prop_ro("is_lost", &Device::isLost,
+                   "Whether the driver has lost it, and with it its tensors.")
       .def(
           "__eq__",
           [](const Device &self, nb::handle other) {

@@ -57,7 +57,7 @@ Result<Rig> Rig::create(const Device &device,
   if (!program.ok()) {
     GRAPHC_TRY(load(device, candidates, ranks.front()).status());
     llvm::erase_if(ranks, [&](size_t rank) {
-      return !load(device, candidates, rank).ok();
+      return rank != 0 && !load(device, candidates, rank).ok();
     });
     program = load(device, candidates, ranks);
   }

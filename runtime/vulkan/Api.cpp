@@ -15,6 +15,8 @@ Status check(VkResult result, std::string_view action) {
   case VK_ERROR_OUT_OF_DEVICE_MEMORY:
   case VK_ERROR_TOO_MANY_OBJECTS:
     return because(Code::OutOfMemory, "the device is out of memory");
+  case VK_ERROR_MEMORY_MAP_FAILED:
+    return because(Code::OutOfMemory, "the host cannot map more memory");
   case VK_ERROR_DEVICE_LOST:
     return because(Code::DeviceFailure,
                    "the device was lost, after a fault or because the system "
@@ -24,6 +26,8 @@ Status check(VkResult result, std::string_view action) {
   case VK_ERROR_FEATURE_NOT_PRESENT:
   case VK_ERROR_EXTENSION_NOT_PRESENT:
     return because(Code::Unsupported, "the driver lacks a feature");
+  case VK_ERROR_UNKNOWN:
+    return because(Code::DeviceFailure, "the driver failed and gave no reason");
   default:
     return because(Code::DeviceFailure, "Vulkan error ",
                    static_cast<int>(result));

@@ -43,16 +43,19 @@ namespace graphc::runtime::vulkan {
 Status check(VkResult result, std::string_view action);
 
 /// Calls `query(&count, items)` twice, as Vulkan's enumerations need. Each item
-/// starts as `blank`.
+/// starts as `blank`. After a failure there are none.
 template <typename T, typename Query>
-std::vector<T> enumerate(Query query, T blank = {}) {
-  uint32_t count = 0;
-  query(&count, nullptr);
-  std::vector<T> items(count, blank);
-  if (count > 0)
-    query(&count, items.data());
-  items.resize(count);
-  return items;
+VkResult enumerate(std::vector<T> &items, Query query, T blank = {}) {
+  VkResult result = VK_INCOMPLETE;
+  while (result == VK_INCOMPLETE) {
+    uint32_t count = 0;
+    result = query(&count, nullptr);
+    items.assign(result == VK_SUCCESS ? count : 0, blank);
+    if (!items.empty())
+      result = query(&count, items.data());
+    items.resize(result == VK_SUCCESS ? count : 0);
+  }
+  return result;
 }
 
 /// Puts `extension` into the chain that starts at `head`.

@@ -36,6 +36,7 @@ Result<BufferRef> Buffer::create(const ContextRef &context, uint64_t bytes,
   buffer->context = context;
   buffer->bytes = roundUp(std::max<uint64_t>(bytes, 1), kTensorAlignment);
   std::string action = concat("allocate ", bytes, " bytes for ", what);
+  GRAPHC_TRY(context->checkNotLost(action));
   const PhysicalDevice &physical = context->physical;
   if (buffer->bytes > physical.maxAllocationBytes)
     return fail(Code::OutOfMemory, "cannot ", action, ": ", physical.info.name,

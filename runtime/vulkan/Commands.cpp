@@ -71,11 +71,6 @@ Status Commands::submit(std::span<const VkCommandBuffer> batch) {
   return context->submit(batch, signal);
 }
 
-bool Commands::isFinished() const {
-  return isForked() || context->api.vkGetFenceStatus(
-                           context->device, fence.get()) != VK_NOT_READY;
-}
-
 Status Commands::run() {
   GRAPHC_TRY(submit({&commands, 1}));
   return wait();

@@ -61,7 +61,7 @@ public:
   Status submit(std::span<const VkCommandBuffer> batch);
   /// These two are about the last submit, and any thread may call them. Work on
   /// a lost device has finished, and `wait` reports the loss.
-  bool isFinished() const;
+  bool isFinished() const { return context->isFinished(fence.get()); }
   Status wait() const { return context->wait(fence.get()); }
 
 private:

@@ -3,12 +3,22 @@
 #include "runtime/vulkan/MatrixProbe.h"
 
 #include <chrono>
+#include <thread>
 
 namespace graphc::runtime::vulkan {
 
 /// Blocking on a fence takes about 30 us longer than polling it on an H100,
 /// which past this time is under 1% of the run.
 constexpr std::chrono::milliseconds kPollingTime{5};
+
+/// A wait that fails for lack of memory leaves the work running, so nothing may
+/// be freed or reused. It is repeated this often, a millisecond apart.
+constexpr int kMaxFailedWaits = 500;
+
+static bool lacksMemory(VkResult result) {
+  return result == VK_ERROR_OUT_OF_HOST_MEMORY ||
+         result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
 
 static std::mutex countersMutex;
 static Counters processTotals;
@@ -58,9 +68,12 @@ Status Context::submit(std::span<const VkCommandBuffer> commands,
   VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                     .commandBufferCount = uint32_t(commands.size()),
                     .pCommandBuffers = commands.data()};
+  GRAPHC_TRY(checkNotLost("submit work"));
   count(&Counters::submits);
-  std::lock_guard lock(queueMutex);
-  return check(api.vkQueueSubmit(queue, 1, &info, fence), "submit work");
+  std::unique_lock lock(queueMutex);
+  VkResult result = api.vkQueueSubmit(queue, 1, &info, fence);
+  lock.unlock();
+  return checkWork(result, "submit work");
 }
 
 Status Context::wait(VkFence fence) {
@@ -74,10 +87,54 @@ Status Context::wait(VkFence fence) {
     while (result == VK_NOT_READY && Clock::now() < deadline)
       result = api.vkGetFenceStatus(device, fence);
   }
-  while (result == VK_NOT_READY || result == VK_TIMEOUT)
+  for (int failures = 0;
+       result == VK_NOT_READY || result == VK_TIMEOUT || lacksMemory(result);) {
+    if (lacksMemory(result)) {
+      if (++failures == kMaxFailedWaits || loss != VK_SUCCESS)
+        break;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
     result = api.vkWaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX);
-  GRAPHC_TRY(check(result, "finish the work on the device"));
+  }
+  if (result != VK_SUCCESS)
+    lose(result);
+  GRAPHC_TRY(checkNotLost("finish the work on the device"));
   return physical.instance.checkValidation();
+}
+
+bool Context::isFinished(VkFence fence) {
+  if (isForked())
+    return true;
+  VkResult result = api.vkGetFenceStatus(device, fence);
+  if (result == VK_NOT_READY || lacksMemory(result))
+    return loss != VK_SUCCESS;
+  if (result != VK_SUCCESS)
+    lose(result);
+  return true;
+}
+
+void Context::lose(VkResult cause) {
+  VkResult none = VK_SUCCESS;
+  std::lock_guard lock(queueMutex);
+  // Objects count as in use until a wait has returned, whatever its result.
+  if (loss.compare_exchange_strong(none, cause))
+    api.vkQueueWaitIdle(queue);
+}
+
+Status Context::checkNotLost(std::string_view action) const {
+  VkResult cause = loss;
+  if (cause == VK_SUCCESS || cause == VK_ERROR_DEVICE_LOST)
+    return check(cause, action);
+  return fail(Code::DeviceFailure, "cannot ", action, ": the device was lost: ",
+              check(cause, "follow its work").message());
+}
+
+Status Context::checkWork(VkResult result, std::string_view action) {
+  if (lacksMemory(result))
+    return check(result, action);
+  if (result != VK_SUCCESS)
+    lose(result);
+  return checkNotLost(action);
 }
 
 void Context::count(uint64_t Counters::*counter, uint64_t amount) {

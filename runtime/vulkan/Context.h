@@ -28,7 +28,16 @@ public:
 
   Status submit(std::span<const VkCommandBuffer> commands, VkFence fence);
   /// Waits until `fence` is signalled. Several threads may wait for one fence.
+  /// If it fails for any reason but validation, the device is lost.
   Status wait(VkFence fence);
+  /// Whether the work under `fence` has finished, as all has on a lost device.
+  bool isFinished(VkFence fence);
+
+  /// A driver need report a loss only once, and may then let submits and waits
+  /// succeed without doing anything. So the context remembers it.
+  Status checkNotLost(std::string_view action) const;
+  /// As `check`, for a call that can report a loss.
+  Status checkWork(VkResult result, std::string_view action);
 
   void count(uint64_t Counters::*counter, uint64_t amount = 1);
   Counters counters() const;
@@ -41,7 +50,10 @@ public:
   std::atomic<uint64_t> reservedBytes = 0, memoryLimit = UINT64_MAX;
 
 private:
+  void lose(VkResult cause);
+
   VkQueue queue;
+  std::atomic<VkResult> loss = VK_SUCCESS;
   bool ownsDevice = false, isCounted = true;
   std::mutex queueMutex;
   Counters totals;

@@ -41,12 +41,16 @@ namespace vulkan {
 Result<std::vector<PhysicalDevice>> PhysicalDevice::list() {
   GRAPHC_TRY(checkNotForked());
   GRAPHC_TRY_VALUE(instance, Instance::shared());
+  std::vector<VkPhysicalDevice> handles;
+  VkResult result = enumerate(handles, [&](auto... arguments) {
+    return instance.vkEnumeratePhysicalDevices(instance.handle, arguments...);
+  });
+  // This is how the loader says that no driver has a device.
+  if (result != VK_ERROR_INITIALIZATION_FAILED)
+    GRAPHC_TRY(check(result, "list the Vulkan devices"));
   std::vector<PhysicalDevice> devices;
-  for (VkPhysicalDevice handle :
-       enumerate<VkPhysicalDevice>([&](auto... arguments) {
-         instance.vkEnumeratePhysicalDevices(instance.handle, arguments...);
-       })) {
-    devices.emplace_back(instance, handle);
+  for (VkPhysicalDevice handle : handles) {
+    GRAPHC_TRY(devices.emplace_back(instance, handle).queried);
     devices.back().info.index = devices.size() - 1;
   }
   if (devices.empty())

@@ -49,11 +49,13 @@ Status listenToValidation(VkInstance instance) {
                "listen to the validation layer");
 }
 
-bool loaderOffers(std::string_view name) {
-  for (const auto &extension :
-       enumerate<VkExtensionProperties>([](auto... arguments) {
-         vkEnumerateInstanceExtensionProperties(nullptr, arguments...);
-       }))
+Result<bool> loaderOffers(std::string_view name) {
+  std::vector<VkExtensionProperties> extensions;
+  VkResult result = enumerate(extensions, [](auto... arguments) {
+    return vkEnumerateInstanceExtensionProperties(nullptr, arguments...);
+  });
+  GRAPHC_TRY(check(result, "start Vulkan"));
+  for (const auto &extension : extensions)
     if (name == extension.extensionName)
       return true;
   return false;
@@ -67,7 +69,9 @@ Result<VkInstance> createHandle(bool validate) {
                             .pApplicationInfo = &application};
   std::vector<const char *> extensions;
   // Without this the loader hides drivers that are layered on another API.
-  if (loaderOffers(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
+  GRAPHC_TRY_VALUE(hidesDrivers,
+                   loaderOffers(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME));
+  if (hidesDrivers) {
     extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
     info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
   }
@@ -101,18 +105,21 @@ Result<VkInstance> createHandle(bool validate) {
 }
 
 Result<Instance> createInstance() {
-  watchForFork();
   if (volkInitialize() != VK_SUCCESS)
     return fail(Code::Unsupported,
                 "the Vulkan loader (libvulkan.so.1) was not found",
                 kInstallHint);
-  if (volkGetInstanceVersion() < VK_API_VERSION_1_1)
+  if (!vkEnumerateInstanceVersion)
     return fail(Code::Unsupported,
                 "the Vulkan loader is too old: it offers only Vulkan 1.0");
   bool validate = vulkanValidationRequested();
   GRAPHC_TRY_VALUE(handle, createHandle(validate));
-  if (validate)
-    GRAPHC_TRY(listenToValidation(handle));
+  if (Status status = validate ? listenToValidation(handle) : Status();
+      !status.ok()) {
+    reinterpret_cast<PFN_vkDestroyInstance>(
+        vkGetInstanceProcAddr(handle, "vkDestroyInstance"))(handle, nullptr);
+    return status;
+  }
   Instance instance(handle, kApiVersion, vkGetInstanceProcAddr);
   instance.validating = validate;
   return instance;
@@ -120,9 +127,16 @@ Result<Instance> createInstance() {
 
 } // namespace
 
-const Result<Instance> &Instance::shared() {
-  // Never destroyed: devices in other static objects may outlive this one.
-  static const auto *instance = new Result<Instance>(createInstance());
+Result<Instance> Instance::shared() {
+  [[maybe_unused]] static const bool watches = (watchForFork(), true);
+  // Its handle is never destroyed: static objects may hold devices.
+  static std::optional<Instance> instance;
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
+  if (!instance) {
+    GRAPHC_TRY_VALUE(created, createInstance());
+    instance = created;
+  }
   return *instance;
 }
 

@@ -22,8 +22,9 @@ namespace graphc::runtime::vulkan {
 class Instance {
 public:
   /// The instance of all devices that graphc opens itself. It is created on
-  /// first use and lasts as long as the process.
-  static const Result<Instance> &shared();
+  /// first use and lasts as long as the process. After a failure, the next call
+  /// tries again.
+  static Result<Instance> shared();
 
   Instance(VkInstance handle, uint32_t apiVersion,
            PFN_vkGetInstanceProcAddr lookUp);

@@ -59,13 +59,16 @@ PhysicalDevice::PhysicalDevice(const Instance &instance,
     : instance(instance), handle(handle) {
   instance.vkGetPhysicalDeviceProperties(handle, &properties);
   instance.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
-  queueFamilies = enumerate<VkQueueFamilyProperties>([&](auto... arguments) {
+  enumerate(queueFamilies, [&](auto... arguments) {
     instance.vkGetPhysicalDeviceQueueFamilyProperties(handle, arguments...);
+    return VK_SUCCESS;
   });
-  extensions = enumerate<VkExtensionProperties>([&](auto... arguments) {
-    instance.vkEnumerateDeviceExtensionProperties(handle, nullptr,
-                                                  arguments...);
+  VkResult listed = enumerate(extensions, [&](auto... arguments) {
+    return instance.vkEnumerateDeviceExtensionProperties(handle, nullptr,
+                                                         arguments...);
   });
+  queried =
+      check(listed, concat("list the extensions of ", properties.deviceName));
 
   info.name = info.target.name = properties.deviceName;
   info.type = toDeviceType(properties.deviceType);
@@ -95,7 +98,7 @@ PhysicalDevice::PhysicalDevice(const Instance &instance,
 
 Status PhysicalDevice::checkUsable() const {
   if (info.unusableReason.empty())
-    return {};
+    return queried;
   return fail(Code::Unsupported, "cannot use ", info.name, ": ",
               info.unusableReason);
 }
@@ -191,9 +194,11 @@ void PhysicalDevice::chooseMatrixShape() {
   auto list = instance.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR;
   if (!list)
     return;
-  auto shapes = enumerate<VkCooperativeMatrixPropertiesKHR>(
-      [&](auto... arguments) { list(handle, arguments...); },
-      {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+  std::vector<VkCooperativeMatrixPropertiesKHR> shapes;
+  if (VkResult result = enumerate(
+          shapes, [&](auto... arguments) { return list(handle, arguments...); },
+          {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR}))
+    queried = check(result, concat("list the matrix shapes of ", info.name));
   // Kernels sum in f32, and round the sums to an f16 matrix of the same shape.
   std::erase_if(shapes, [all = shapes](const auto &shape) {
     auto holdsHalves = [&](const auto &other) {

@@ -38,7 +38,7 @@ public:
   /// The device that `findDevice` describes.
   static Result<PhysicalDevice> find(std::string_view selector);
 
-  /// Fails with `info.unusableReason`.
+  /// Fails with `queried` or `info.unusableReason`.
   Status checkUsable() const;
   bool hasExtension(std::string_view name) const;
   /// A family that computes, without graphics if there is one: matmul ran a
@@ -49,6 +49,8 @@ public:
 
   Instance instance;
   VkPhysicalDevice handle;
+  /// A failure if the driver left a question unanswered.
+  Status queried;
   DeviceInfo info;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};

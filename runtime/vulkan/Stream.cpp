@@ -152,6 +152,7 @@ private:
 
 Result<BlockRef> Stream::State::take(Pool &pool, uint64_t bytes,
                                      const char *what) {
+  GRAPHC_TRY(context->checkNotLost("use the device's memory"));
   if (BlockRef block = pool.take(bytes))
     return block;
   retire();
@@ -376,7 +377,7 @@ Status Stream::State::finish() {
     GRAPHC_TRY(inFlight.back()->wait());
   for (retire(); !inFlight.empty(); retire())
     GRAPHC_TRY(inFlight.front()->wait());
-  return {};
+  return context->checkNotLost("finish the work on the device");
 }
 
 Status Stream::State::trim() {
@@ -406,6 +407,10 @@ Stream::Stream(Device device)
 Stream::~Stream() { (void)state->finish(); }
 
 const Device &Stream::device() const { return state->device; }
+
+Status Stream::checkNotLost() const {
+  return state->context->checkNotLost("use the device");
+}
 
 Result<LoadedModuleRef> Stream::load(const ModuleRef &module,
                                      WeightIndex *shared) {
@@ -521,7 +526,10 @@ bool Ticket::isReady() const { return !batch || batch->isFinished(); }
 Status Ticket::wait() const {
   if (batch)
     GRAPHC_TRY(batch->wait());
-  return staging ? staging->buffer()->invalidate() : Status();
+  if (!staging)
+    return {};
+  GRAPHC_TRY(staging->buffer()->owner().checkNotLost("read from the device"));
+  return staging->buffer()->invalidate();
 }
 
 const std::byte *Ticket::result(size_t index) const {

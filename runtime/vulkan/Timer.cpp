@@ -28,12 +28,12 @@ void Timer::reset(Recorder recorder) const {
 
 Result<std::vector<DispatchTime>> Timer::read() const {
   std::vector<uint64_t> ticks(queryCount);
-  GRAPHC_TRY(
-      check(context->api.vkGetQueryPoolResults(
-                context->device, queries(), 0, queryCount,
-                std::span(ticks).size_bytes(), ticks.data(), sizeof(uint64_t),
-                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-            "read timestamps"));
+  GRAPHC_TRY(context->checkWork(
+      context->api.vkGetQueryPoolResults(
+          context->device, queries(), 0, queryCount,
+          std::span(ticks).size_bytes(), ticks.data(), sizeof(uint64_t),
+          VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+      "read timestamps"));
   double period = context->physical.properties.limits.timestampPeriod * 1e-6;
   auto between = [&](size_t from, size_t to) {
     return static_cast<double>((ticks[to] - ticks[from]) & mask) * period;

@@ -75,6 +75,10 @@ class Device:
     def is_open(self) -> bool:
         """Whether it has been needed."""
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether the driver has lost it, and with it its tensors."""
+
     def __eq__(self, other: object | None) -> bool: ...
 
     def __hash__(self) -> int: ...

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -26,7 +25,13 @@ __all__ = ["InferenceSession", "NodeArg"]
 _IGNORED = {"disabled_optimizers", "enable_fallback", "read_config_from_model"}
 
 # Sessions that name a device in the same way share it, and so can share values.
-_named_device = functools.cache(_core.Device.create)
+_named_devices: dict[str, _core.Device] = {}
+
+
+def _named_device(name: str) -> _core.Device:
+    if name not in _named_devices or _named_devices[name].is_lost:
+        _named_devices[name] = _core.Device.create(name)
+    return _named_devices[name]
 
 
 @dataclasses.dataclass(frozen=True)
