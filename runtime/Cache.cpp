@@ -1,13 +1,16 @@
 #include "runtime/Cache.h"
 
 #include "runtime/Checksum.h"
-#include "runtime/MappedFile.h"
+#include "runtime/ReplaceFile.h"
+#include "runtime/Status.h"
 
 #include <algorithm>
-#include <cstdio>
+#include <cerrno>
 #include <cstdlib>
-#include <cstring>
+#include <fcntl.h>
 #include <filesystem>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace graphc::runtime {
@@ -42,12 +45,38 @@ void trim(const fs::path &folder) {
   }
 }
 
-bool writeAndClose(int descriptor, std::initializer_list<Bytes> parts) {
-  bool whole = true;
-  for (Bytes part : parts)
-    whole = whole && write(descriptor, part.data(), part.size()) ==
-                         static_cast<ssize_t>(part.size());
-  return close(descriptor) == 0 && whole;
+/// Calls `move` as `read` or `write`, until all of `bytes` have passed.
+template <typename Move, typename Byte>
+std::error_code moveAll(Move move, int descriptor, std::span<Byte> bytes) {
+  while (!bytes.empty()) {
+    ssize_t count = move(descriptor, bytes.data(), bytes.size());
+    if (count > 0)
+      bytes = bytes.subspan(count);
+    else if (count == 0)
+      return std::make_error_code(std::errc::io_error);
+    else if (errno != EINTR)
+      return lastSystemError();
+  }
+  return {};
+}
+
+// A cache file is the checksum of its contents, and then the contents. They are
+// not mapped, since a file that is cut meanwhile would end the process.
+
+std::optional<std::vector<std::byte>> readContents(int descriptor) {
+  struct stat facts{};
+  uint64_t stored = 0;
+  if (fstat(descriptor, &facts) != 0 || !S_ISREG(facts.st_mode) ||
+      facts.st_size < off_t{sizeof stored} ||
+      facts.st_size > off_t{kMaxFolderBytes})
+    return std::nullopt;
+  std::vector<std::byte> contents(facts.st_size - sizeof stored);
+  if (moveAll(read, descriptor,
+              std::as_writable_bytes(std::span(&stored, 1))) ||
+      moveAll(read, descriptor, std::span(contents)) ||
+      checksum(contents) != stored)
+    return std::nullopt;
+  return contents;
 }
 
 } // namespace
@@ -62,42 +91,44 @@ std::string cacheFolder() {
   return home.empty() ? home : home + "/.cache/graphc";
 }
 
-// A cache file is the checksum of its contents, and then the contents.
-
 std::optional<std::vector<std::byte>> readCacheFile(const std::string &name) {
   std::string folder = cacheFolder();
   if (folder.empty())
     return std::nullopt;
-  Result<MappedFile> file = mapFile(concat(folder, "/", name));
-  uint64_t stored = 0;
-  if (!file.ok() || file->bytes.size() < sizeof stored)
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  int descriptor = open(concat(folder, "/", name).c_str(),
+                        O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0)
     return std::nullopt;
-  std::memcpy(&stored, file->bytes.data(), sizeof stored);
-  Bytes contents = file->bytes.subspan(sizeof stored);
-  if (checksum(contents) != stored)
-    return std::nullopt;
-  return std::vector(contents.begin(), contents.end());
+  auto contents = readContents(descriptor);
+  close(descriptor);
+  return contents;
 }
 
-void writeCacheFile(const std::string &name, Bytes bytes) {
+std::error_code writeCacheFile(const std::string &name, Bytes bytes) {
   std::string folder = cacheFolder();
   if (folder.empty())
-    return;
-  fs::path path = fs::path(folder) / name;
-  std::error_code ignored;
-  fs::create_directories(path.parent_path(), ignored);
-
-  std::string temporary = path.string() + ".XXXXXX";
-  int descriptor = mkstemp(temporary.data());
-  if (descriptor < 0)
-    return;
+    return std::make_error_code(std::errc::no_such_file_or_directory);
   uint64_t sum = checksum(bytes);
-  if (!writeAndClose(descriptor, {bytesOf(sum), bytes}) ||
-      std::rename(temporary.c_str(), path.c_str()) != 0)
-    fs::remove(temporary, ignored);
+  // A write past this limit would end the host's process with a signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+                      sizeof sum + bytes.size() > limit.rlim_cur)
+    return std::make_error_code(std::errc::file_too_large);
+  fs::path path = fs::path(folder) / name;
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (error)
+    return error;
+
+  auto fill = [&](int descriptor) {
+    std::error_code failed = moveAll(write, descriptor, bytesOf(sum));
+    return failed ? failed : moveAll(write, descriptor, bytes);
+  };
+  error = replaceFile(path, fill, {.isPrivate = true});
   // The top folder is the user's choice, and may hold files that are not ours.
   if (fs::path(name).has_parent_path())
     trim(path.parent_path());
+  return error;
 }
 
 } // namespace graphc::runtime

@@ -3,6 +3,8 @@
 
 #include "runtime/ModuleContents.h"
 
+#include <system_error>
+
 namespace graphc::runtime {
 
 /// `$GRAPHC_CACHE_DIR`, else `graphc` in `$XDG_CACHE_HOME` or `~/.cache`, else
@@ -19,7 +21,7 @@ inline constexpr const char *kProgramCacheFolder = "programs";
 std::optional<std::vector<std::byte>> readCacheFile(const std::string &name);
 
 /// Replaces the file in one step, so that readers never see a part of it.
-/// A cache that cannot be written is no error.
-void writeCacheFile(const std::string &name, Bytes bytes);
+/// Work should go on after a failure.
+std::error_code writeCacheFile(const std::string &name, Bytes bytes);
 
 } // namespace graphc::runtime

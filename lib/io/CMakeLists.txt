@@ -1,4 +1,5 @@
 find_library(GRAPHC_STB libstb.a REQUIRED)
 find_library(GRAPHC_ZIP zip REQUIRED)
 find_library(GRAPHC_EXIF exif REQUIRED)
-graphc_library(GraphcIo LINKS GraphcSupport ${GRAPHC_STB} ${GRAPHC_ZIP} ${GRAPHC_EXIF})
+graphc_library(GraphcIo
+  LINKS GraphcSupport GraphcRuntime ${GRAPHC_STB} ${GRAPHC_ZIP} ${GRAPHC_EXIF})

@@ -2,15 +2,12 @@
 
 #include "lib/support/Error.h"
 #include "lib/support/MappedPages.h"
+#include "runtime/ReplaceFile.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 namespace fs = llvm::sys::fs;
 
@@ -32,56 +29,15 @@ std::error_code writeInPlace(llvm::StringRef path, Writer write) {
   return error ? error : writeAll(stream, write);
 }
 
-/// The new contents are written to a file without a name where the system has
-/// them, so that a process which is killed meanwhile leaves nothing behind.
 std::error_code replace(llvm::StringRef path, Writer write, bool durable) {
-  llvm::SmallString<256> real, temporary;
+  llvm::SmallString<256> real;
   if (fs::real_path(path, real))
     real = path;
-  std::string folder = llvm::sys::path::parent_path(real).str();
-  if (folder.empty())
-    folder = ".";
-  temporary = folder;
-  llvm::SmallString<32> name;
-  fs::createUniquePath(".graphc-%%%%%%%%%%%%", name, /*MakeAbsolute=*/false);
-  llvm::sys::path::append(temporary, name);
-
-  constexpr int kFlags = O_WRONLY | O_CLOEXEC, kMode = 0666;
-  int file = fs::is_directory("/proc/self/fd")
-                 ? open(folder.c_str(), kFlags | O_TMPFILE, kMode)
-                 : -1;
-  bool isNamed = file < 0;
-  if (isNamed)
-    file = open(temporary.c_str(), kFlags | O_CREAT | O_EXCL, kMode);
-  if (file < 0)
-    return llvm::errnoAsErrorCode();
-  llvm::scope_exit cleanUp([&] {
-    close(file);
-    unlink(temporary.c_str());
-  });
-
-  llvm::raw_fd_ostream stream(file, /*shouldClose=*/false);
-  if (std::error_code error = writeAll(stream, write))
-    return error;
-  if (auto permissions = fs::getPermissions(real))
-    if (std::error_code error = fs::setPermissions(file, *permissions))
-      return error;
-  if (durable && fsync(file) != 0)
-    return llvm::errnoAsErrorCode();
-  std::string self = fmt::format("/proc/self/fd/{}", file);
-  if (!isNamed && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.c_str(),
-                         AT_SYMLINK_FOLLOW) != 0)
-    return llvm::errnoAsErrorCode();
-  if (std::error_code error = fs::rename(temporary, real))
-    return error;
-
-  // Not every file system can sync a folder, and either file is whole anyway.
-  if (int entries = durable ? open(folder.c_str(), O_RDONLY | O_CLOEXEC) : -1;
-      entries >= 0) {
-    fsync(entries);
-    close(entries);
-  }
-  return {};
+  auto fill = [&](int descriptor) {
+    llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/false);
+    return writeAll(stream, write);
+  };
+  return runtime::replaceFile(std::string(real), fill, {.isDurable = durable});
 }
 
 llvm::Error writeWith(llvm::StringRef path, Writer write, bool durable) {

@@ -91,9 +91,10 @@ std::optional<Record> loadRecord(const std::string &key) {
   return records->front();
 }
 
-void saveRecord(const Record &record) {
+std::error_code saveRecord(const Record &record) {
   std::string text = exportRecords(record);
-  runtime::writeCacheFile(fileOf(record.key), std::as_bytes(std::span(text)));
+  return runtime::writeCacheFile(fileOf(record.key),
+                                 std::as_bytes(std::span(text)));
 }
 
 std::vector<Record> loadAllRecords() {
@@ -124,12 +125,10 @@ llvm::Expected<size_t> importRecords(llvm::StringRef text) {
   llvm::Expected<std::vector<Record>> records = parseRecords(text);
   if (!records)
     return records.takeError();
-  for (const Record &record : *records) {
-    saveRecord(record);
-    if (!loadRecord(record.key))
-      return makeError("cannot write to the cache in {}",
-                       runtime::cacheFolder());
-  }
+  for (const Record &record : *records)
+    if (std::error_code error = saveRecord(record))
+      return makeError("cannot write to the cache in {}: {}",
+                       runtime::cacheFolder(), error.message());
   return records->size();
 }
 

@@ -26,8 +26,8 @@ llvm::json::Object settingsJson(const Settings &settings);
 
 /// Nothing if the file is missing, damaged or of another version.
 std::optional<Record> loadRecord(const std::string &key);
-/// A cache that cannot be written is no error.
-void saveRecord(const Record &record);
+/// Tuning should go on after a failure.
+std::error_code saveRecord(const Record &record);
 
 /// All that can be read, in the order of their keys.
 std::vector<Record> loadAllRecords();

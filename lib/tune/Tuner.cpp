@@ -220,10 +220,12 @@ private:
     GRAPHC_TRY_VALUE(outcome, race(rig, rules));
     const emit::Config &config = problem.candidates[outcome.winner];
     tuner.winners[problem.key] = config;
-    saveRecord({problem.key, config, problem.fusion().getEmitter().str(),
-                problem.describe(), tuner.info.name, tuner.info.driver,
-                outcome.byRank[outcome.winner].microseconds,
-                outcome.byRank[0].microseconds});
+    if (std::error_code error = saveRecord(
+            {problem.key, config, problem.fusion().getEmitter().str(),
+             problem.describe(), tuner.info.name, tuner.info.driver,
+             outcome.byRank[outcome.winner].microseconds,
+             outcome.byRank[0].microseconds}))
+      summary.unsaved = error;
     ++summary.tuned;
     summary.improved += outcome.winner != 0;
     for (const auto &[rank, timing] : outcome.byRank)

@@ -35,6 +35,8 @@ struct Summary {
   /// Candidates that would have won, but for a wrong result.
   size_t rejected = 0;
   double seconds = 0;
+  /// Why a result could not be stored, if one could not.
+  std::error_code unsaved;
 };
 
 /// One thread at a time may use it.

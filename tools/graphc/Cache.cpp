@@ -22,17 +22,22 @@ struct Usage {
   uint64_t files = 0, bytes = 0;
 };
 
+/// Other processes may write and remove files meanwhile.
 llvm::Error countAndClear(const fs::path &folder, bool clear, Usage &usage) {
-  std::error_code error;
+  std::error_code error, ignored;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    std::error_code vanished;
+    std::error_code vanished, kept;
     uint64_t size = entry->file_size(vanished);
     usage.files += vanished ? 0 : 1;
     usage.bytes += vanished ? 0 : size;
+    if (clear)
+      fs::remove_all(entry->path(), kept);
+    if (kept && kept != std::errc::no_such_file_or_directory)
+      return makeError("{}: {}", entry->path().string(), kept.message());
   }
-  if (clear)
-    fs::remove_all(folder, error);
+  if (clear && !fs::is_symlink(folder, ignored) && fs::remove(folder, ignored))
+    error.clear();
   if (error && error != std::errc::no_such_file_or_directory)
     return makeError("{}: {}", folder.string(), error.message());
   return llvm::Error::success();

@@ -20,6 +20,10 @@ void report(const tune::Summary &summary) {
     note("tuned {} kernels in {:.1f} s, of which {} became faster; {} were "
          "known already",
          summary.tuned, summary.seconds, summary.improved, summary.known);
+  if (summary.unsaved)
+    note("the results could not be stored in the cache, so the next run will "
+         "tune again: {}",
+         summary.unsaved.message());
   if (summary.skipped > 0)
     note("{} kernels are left untuned", summary.skipped);
   if (summary.rejected > 0)
