@@ -89,12 +89,6 @@ Formula Program::transpose(Value x, const Ints &order) {
   return {builder, builder.transpose(x, order)};
 }
 
-Formula Program::indices(const Ints &shape, const Ints &values) {
-  HostTensor tensor(DType::I64, shape);
-  llvm::copy(values, tensor.mutableData<int64_t>());
-  return {builder, builder.constant(tensor)};
-}
-
 void Program::finish(ArrayRef<Value> results) {
   func::ReturnOp::create(opBuilder, builder.location, results);
   function.setType(opBuilder.getFunctionType(

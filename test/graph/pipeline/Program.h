@@ -32,7 +32,6 @@ public:
                ConvOptions options = {});
   Formula linear(mlir::Value x, int64_t channels);
   Formula transpose(mlir::Value x, const Ints &order);
-  Formula indices(const Ints &shape, const Ints &values);
   template <typename Op, typename... Args>
   Formula create(Args &&...args) {
     return {builder, builder.create<Op>(std::forward<Args>(args)...)};
@@ -52,10 +51,6 @@ public:
       found += !op->getOperand(0).template getDefiningOp<ConstantOp>();
     });
     return found;
-  }
-
-  int64_t randomInteger(int64_t lo, int64_t hi) {
-    return lo + random() % (hi - lo + 1);
   }
 
 private:

@@ -1,0 +1,55 @@
+"""Random programs by `graphc-fuzz`, and the proof that its checks can fail."""
+
+import os
+import re
+import subprocess
+
+import harness
+import numpy as np
+import pytest
+
+FULL = os.environ.get("GRAPHC_TEST_FULL") == "true"
+
+
+def fuzz(*flags, device=harness.REFERENCE):
+    done = subprocess.run(
+        [harness.BUILD / "bin" / "graphc-fuzz", "--device", device.selector, *map(str, flags)],
+        env=os.environ | device.environment | {"GRAPHC_VULKAN_VALIDATION": "1"},
+        capture_output=True,
+        text=True,
+    )
+    harness.assert_clean(done.stdout + done.stderr)
+    return done
+
+
+def test_random_programs(backend, tmp_path):
+    first = {"reference": 0, "portable": 1000, "native": 2000, "gpu": 3000}[backend.name]
+    count = (200 if backend.name == "reference" else 12) * (20 if FULL else 1)
+    done = fuzz("--seed", first, "--count", count, "--output", tmp_path, device=backend)
+    assert done.returncode == 0, done.stdout + done.stderr
+    programs, limited = map(int, re.search(r"programs: (\d+) .*, (\d+) of", done.stdout).groups())
+    outputs, sharp = map(int, re.search(r"outputs: (\d+), (\d+) of", done.stdout).groups())
+    assert programs == count and limited <= count // 6
+    assert outputs >= 3 * count and sharp >= 0.75 * outputs
+
+
+def test_every_op_is_generated():
+    counts = dict(line.split() for line in fuzz("--ops", "--count", 600).stdout.splitlines())
+    missing = {name for name, count in counts.items() if count == "0"}
+    # Only passes make these.
+    assert missing == {"graph.fusion", "graph.yield", "graph.stage"}
+
+
+@pytest.mark.parametrize(
+    "fault", ["fusion", "layout", "arena", "edge", "barrier", "overrun", "crash"]
+)
+def test_a_planted_fault_is_found_and_shrunk(portable, tmp_path, fault):
+    finding = fault if fault in ("overrun", "crash") else "mismatch"
+    flags = ["--plant", fault, "--failures", 1, "--target", "portable", "--output", tmp_path]
+    done = fuzz(*flags, device=portable)
+    found = re.search(rf"seed (\d+): {finding} ", done.stdout)
+    assert done.returncode == 1 and found, done.stdout + done.stderr
+    program = tmp_path / f"{found[1]}.mlir"
+    assert program.read_text().count("= graph.") <= 10
+    # The files are for `graphc run`, which has no such fault.
+    harness.run(program, dict(np.load(program.with_suffix(".npz"))), device=portable)

@@ -1,0 +1,49 @@
+// One program, with its inputs and the way in which it is compiled.
+#pragma once
+
+#include "dialects/graph/GraphOps.h"
+#include "lib/compiler/Ir.h"
+
+namespace graphc::fuzz {
+
+using Tensors = std::vector<HostTensor>;
+
+struct Settings {
+  uint64_t seed = 0;
+  Target target;
+  /// The target of a module's first plan, for which the weights are packed.
+  std::optional<Target> firstTarget;
+  bool f16 = false, fuse = true, channelsLast = true;
+  /// Random algorithms and kernel configs, in place of the defaults.
+  bool randomChoices = false;
+  /// Gives each temporary memory of its own, with guard bytes between them.
+  bool spreadsArena = false;
+  /// The reference interpreter stands in for a device.
+  bool interprets = false;
+};
+
+struct Case {
+  std::shared_ptr<const compiler::Ir> program;
+  /// The inputs of each run.
+  std::vector<Tensors> runs;
+  Settings settings;
+};
+
+/// Is shown the program before and after its gradients are resolved.
+using Observer = llvm::function_ref<void(mlir::ModuleOp)>;
+
+/// The case of `settings.seed`. It fails only if the compiler does.
+llvm::Expected<Case> generate(const std::shared_ptr<mlir::MLIRContext> &context,
+                              const Settings &settings,
+                              Observer observer = nullptr);
+
+/// Makes `values` the results of `main`, and erases what they do not need.
+void setOutputs(mlir::func::FuncOp main, llvm::ArrayRef<mlir::Value> values);
+mlir::Value addInput(mlir::func::FuncOp main, mlir::Type type);
+/// Those that no op reads and that give no symbol its value.
+llvm::BitVector findUnusedInputs(mlir::func::FuncOp main);
+
+/// A smaller case for which `fails` still holds.
+Case shrink(Case failing, llvm::function_ref<bool(const Case &)> fails);
+
+} // namespace graphc::fuzz
