@@ -1,6 +1,8 @@
 # What the wheel holds beside python/graphc. The command is linked into the
 # library, for graphc/_command.py to call, so that the compiler is there once.
-target_sources(GraphcShared PRIVATE $<TARGET_OBJECTS:graphc> lib/python/Command.c)
+# The C file has a target of its own, since the precompiled header is C++ alone.
+add_library(GraphcCommand OBJECT lib/python/Command.c)
+target_sources(GraphcShared PRIVATE $<TARGET_OBJECTS:graphc> $<TARGET_OBJECTS:GraphcCommand>)
 get_target_property(links graphc LINK_LIBRARIES)
 list(FILTER links INCLUDE REGEX ^Graphc)
 target_link_libraries(GraphcShared PRIVATE ${links})
