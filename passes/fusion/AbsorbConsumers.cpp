@@ -73,6 +73,7 @@ private:
   bool isBetterPulled(size_t group, Operation *op);
   bool isReadOutside(size_t group, Value value);
   void cutAfter(size_t group, size_t position);
+  void releaseEnds(size_t group);
 
   Plan &plan;
   const DenseSet<Operation *> updates;
@@ -215,20 +216,8 @@ void Absorber::cutAfter(size_t group, size_t position) {
       plan.owner.erase(op);
 }
 
-void Absorber::trim(size_t group) {
+void Absorber::releaseEnds(size_t group) {
   SmallVector<Operation *> &owned = plan.groups[group].owned;
-  // The latest of the narrowest values leaves the least to be recomputed.
-  auto order = llvm::to_vector(llvm::seq(owned.size()));
-  llvm::sort(order, [&](size_t a, size_t b) {
-    return std::pair(maxBytes(owned[a]->getResult(0)), b) <
-           std::pair(maxBytes(owned[b]->getResult(0)), a);
-  });
-  for (size_t position : order)
-    if (plan.owner.contains(owned[position]) && isLarge(owned[position]))
-      cutAfter(group, position);
-  llvm::erase_if(owned,
-                 [&](Operation *op) { return !plan.owner.contains(op); });
-
   // A reshape on the way out hides that its operand is stored, until it is
   // gone.
   for (int sweep = 0; sweep < 2; ++sweep)
@@ -241,6 +230,24 @@ void Absorber::trim(size_t group) {
     }
   llvm::erase_if(owned,
                  [&](Operation *op) { return !plan.owner.contains(op); });
+}
+
+void Absorber::trim(size_t group) {
+  // First too, so that what would never be stored does not count as a store.
+  releaseEnds(group);
+  SmallVector<Operation *> &owned = plan.groups[group].owned;
+  // The latest of the narrowest values leaves the least to be recomputed.
+  auto order = llvm::to_vector(llvm::seq(owned.size()));
+  llvm::sort(order, [&](size_t a, size_t b) {
+    return std::pair(maxBytes(owned[a]->getResult(0)), b) <
+           std::pair(maxBytes(owned[b]->getResult(0)), a);
+  });
+  for (size_t position : order)
+    if (plan.owner.contains(owned[position]) && isLarge(owned[position]))
+      cutAfter(group, position);
+  llvm::erase_if(owned,
+                 [&](Operation *op) { return !plan.owner.contains(op); });
+  releaseEnds(group);
 }
 
 } // namespace

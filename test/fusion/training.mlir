@@ -49,6 +49,21 @@ func.func @a_residual_is_no_update(%x: !half, %w: !square) -> !half {
   return %z : !half
 }
 
+// Its readers would otherwise add up the whole stream again.
+// CHECK-LABEL: func @a_residual_stream_is_stored(
+// CHECK:         graph.fusion "tiled"
+// CHECK:           graph.binary add
+// CHECK:         graph.fusion "row"(%0)
+func.func @a_residual_stream_is_stored(%x: !half, %w: !square) -> (!sums, !half) {
+  %y = graph.matmul %x, %w : !half, !square
+  %stream = graph.binary add %x, %y : !half
+  %c = graph.cast %stream to f32 : !half
+  %s = graph.reduce sum %c [0] : !wide
+  %z = graph.matmul %x, %w : !half, !square
+  %next = graph.binary add %stream, %z : !half
+  return %s, %next : !sums, !half
+}
+
 // CHECK-LABEL: func @a_stored_operand_is_narrowed_first(
 // CHECK:         graph.fusion "loop"{{.+}} -> tensor<160x130xf16> {
 // CHECK:         graph.fusion "tiled"
