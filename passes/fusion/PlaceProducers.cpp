@@ -164,6 +164,9 @@ SmallVector<Read> Placer::readsOf(Value value) {
 bool Placer::hidesVectors(OpOperand &use) {
   if (!isa<ConvOp, ConvTransposeOp, PoolOp>(use.getOwner()))
     return false;
+  // `pack-weights` has chosen the order of a depthwise filter.
+  if (use.getOperandNumber() != 0 && hasThinGroups(use.getOwner()))
+    return false;
   // A filter that is no constant is worth a copy if many tiles read it.
   constexpr int64_t kManyPixels = 1024;
   if (auto c = emit::Contraction::match(use.getOwner());

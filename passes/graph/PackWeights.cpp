@@ -1,6 +1,7 @@
 // Gives contractions the operands that their kernels read fastest: rows of
 // consecutive elements along the summed axis, four at a time. The changes to
 // weights are left to `fold-constants`, which must run before `simplify` does.
+#include "dialects/graph/Convolutions.h"
 #include "dialects/graph/Packing.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
@@ -28,16 +29,28 @@ Value flattenBatch(MatmulOp op, GraphBuilder &builder) {
       builder.create<MatmulOp>(rows, builder.broadcast(rhs, matrix)), shape);
 }
 
-/// op(x, w) -> op(x, transpose(w')), with the constant w' in its packed order.
+/// Whether a depthwise filter is read so often that each run may reorder it.
+bool repaysCopy(OpOperand &filter) {
+  constexpr int64_t kReads = 16;
+  Operation *op = filter.getOwner();
+  return hasThinGroups(op) && !findPacking(filter.get()) &&
+         product(shapeOf(filter.get())).range().hi <=
+             product(shapeOf(op->getResult(0))).range().hi / kReads;
+}
+
+/// op(x, w) -> op(x, transpose(w')), with w' stored in its packed order.
 template <typename Op>
 Value storePacked(Op op, GraphBuilder &builder) {
   OpOperand &use = op->getOpOperand(1);
   Permutation order = packedOrder(use);
-  if (order.empty() || !sourceConstant(use.get()) || isPacked(use) ||
+  bool isConstant = bool(sourceConstant(use.get()));
+  if (order.empty() || !(isConstant || repaysCopy(use)) || isPacked(use) ||
       use.get().getDefiningOp<BroadcastOp>())
     return {};
-  Value packed =
-      builder.transpose(builder.transpose(use.get(), order), invert(order));
+  Value stored = builder.transpose(use.get(), order);
+  if (!isConstant)
+    markStored(stored);
+  Value packed = builder.transpose(stored, invert(order));
   Operation *copy = builder.builder.clone(*op);
   copy->setOperand(1, packed);
   return copy->getResult(0);
