@@ -15,11 +15,6 @@ using namespace graphc::graph;
 namespace graphc::emit {
 namespace {
 
-/// Taps to unroll, so that a loop's body has a few hundred multiply-adds.
-int64_t unrollFor(size_t lanes) {
-  return std::clamp<int64_t>(512 / int64_t(lanes), 7, 32);
-}
-
 /// How many of the positions `first + t * dilation`, for t below `window`, lie
 /// in 0 .. extent - 1.
 Dim countInside(const Dim &first, int64_t window, int64_t dilation,
@@ -44,6 +39,13 @@ Dim countTaps(PoolOp op, ArrayRef<Dim> index) {
 }
 
 } // namespace
+
+/// Taps to unroll: by default, so that a body has a few hundred multiply-adds.
+int64_t Evaluator::unrollFor(size_t lanes) const {
+  return unrollsWindows
+             ? kMostUnrolledTaps
+             : std::clamp<int64_t>(512 / int64_t(lanes), 7, kMostUnrolledTaps);
+}
 
 Registers Evaluator::computePool(PoolOp op, ArrayRef<Lane> lanes) {
   DType dtype = dtypeOf(op.getInput());

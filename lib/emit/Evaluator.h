@@ -10,6 +10,9 @@
 
 namespace graphc::emit {
 
+/// The largest window that `Evaluator::unrollsWindows` unrolls whole.
+inline constexpr int64_t kMostUnrolledTaps = 81;
+
 class Evaluator {
 public:
   /// `buffers` are the kernel's arguments.
@@ -36,8 +39,11 @@ public:
 
   KernelBuilder &k;
   graph::FusionOp fusion;
+  /// Whether to unroll all taps, so that lanes of several rows share loads.
+  bool unrollsWindows = false;
 
 private:
+  int64_t unrollFor(size_t lanes) const;
   struct Element {
     mlir::Value tensor, mask;
     Index index;

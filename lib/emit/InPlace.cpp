@@ -2,6 +2,7 @@
 
 #include "lib/emit/Epilogue.h"
 #include "lib/emit/Kernel.h"
+#include "lib/emit/LoopPlan.h"
 
 using namespace mlir;
 using namespace graphc::graph;
@@ -13,11 +14,8 @@ bool mayOverwrite(Value result, Value input, const Target &target) {
   if (!fusion || fusion.getEmitter() != loopEmitter().name() ||
       anchorOf(fusion))
     return false;
-  // A last tile that sticks out steps back, so two threads compute one element.
   FailureOr<Config> config = chooseConfig(loopEmitter(), fusion, target);
-  if (failed(config) ||
-      (config->at("tile") != 1 &&
-       mod(shapeOf(input)[config->at("tile_axis")], config->at("tile")) != 0))
+  if (failed(config) || LoopPlan::from(*config).overlaps(shapeOf(input)))
     return false;
   // Without narrow storage, threads read and write whole words that they share.
   size_t width = byteSize(dtypeOf(input));

@@ -135,7 +135,18 @@ def test_forced_matrix_tilings(native):
 def test_forced_register_tiles(device, dtype):
     p = Program()
     for groups, vector, tile, axis in [(24, 8, 4, 2), (24, 2, 3, 1), (1, 4, 2, 2), (3, 5, 1, 0)]:
-        forced_convolution(p, "loop", dtype, groups, vector=vector, tile=tile, tile_axis=axis)
+        forced_convolution(
+            p, "loop", dtype, groups, vector=vector, tile=tile, tile_axis=axis, rows=1
+        )
+    p.check(device)
+
+
+@FLOATS
+def test_forced_tiles_of_several_rows(device, dtype):
+    p = Program()
+    for groups, vector, tile, rows in [(24, 2, 3, 2), (24, 4, 1, 4), (1, 8, 2, 3)]:
+        config = dict(vector=vector, tile=tile, tile_axis=2, rows=rows)
+        forced_convolution(p, "loop", dtype, groups, **config)
     p.check(device)
 
 
