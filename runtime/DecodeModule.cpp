@@ -95,7 +95,9 @@ Kernel readKernel(const schema::Kernel *stored) {
   return {stored->name()->str(),
           {words, words + stored->spirv()->size()},
           stored->workgroup_size(),
-          stored->subgroup_size()};
+          stored->subgroup_size(),
+          stored->instructions() ? readExpression(stored->instructions())
+                                 : Expression()};
 }
 
 Parameter readParameter(const schema::Parameter *stored) {

@@ -43,9 +43,10 @@ private:
   }
 
   Offset<schema::Kernel> add(const Kernel &kernel) {
+    auto instructions = add(kernel.instructions);
     return schema::CreateKernelDirect(builder, kernel.name.c_str(),
                                       &kernel.spirv, kernel.workgroupSize,
-                                      kernel.subgroupSize);
+                                      kernel.subgroupSize, instructions);
   }
 
   Offset<schema::Parameter> add(const Parameter &parameter) {

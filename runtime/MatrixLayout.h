@@ -8,9 +8,15 @@
 #include "runtime/Target.h"
 
 #include <array>
+#include <bit>
 #include <iterator>
 
 namespace graphc {
+
+/// Whether kernels can use matrices with this many rows, columns or terms.
+constexpr bool isMatrixSide(std::uint32_t side) {
+  return std::has_single_bit(side) && side >= 8 && side <= 64;
+}
 
 /// What each bit of an element's number, and of its lane's, adds to the
 /// element's row-major offset in a square matrix.

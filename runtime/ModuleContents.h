@@ -53,6 +53,8 @@ struct Kernel {
   uint32_t workgroupSize = 1;
   /// The required size of full subgroups, or 0.
   uint32_t subgroupSize = 0;
+  /// Roughly how many one invocation runs, for `Pace`.
+  Expression instructions;
 };
 
 /// A value that a dispatch hands to its kernel.

@@ -104,6 +104,7 @@ private:
     require(kernel.spirv.size() > kSpirvHeaderWords &&
                 kernel.spirv[0] == kSpirvMagic,
             "a kernel is not SPIR-V");
+    check(kernel.instructions);
     require(kernel.workgroupSize > 0 &&
                 kernel.workgroupSize <= required.maxWorkgroupSize,
             "a workgroup size is outside its plan's requirements");

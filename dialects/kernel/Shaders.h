@@ -14,6 +14,9 @@ inline constexpr llvm::StringLiteral kLengthsAttr = "kernel.lengths";
 /// On the same, if the SPIR-V needs `Target::scalarLayout`.
 inline constexpr llvm::StringLiteral kScalarLayoutAttr = "kernel.scalar_layout";
 
+/// On any `kernel.func`: roughly how many instructions one invocation runs.
+inline constexpr llvm::StringLiteral kInstructionsAttr = "kernel.instructions";
+
 /// On a `kernel.launch`: the results that it updates in place. Their first
 /// values are its last inputs, which nothing else reads and which are no
 /// buffers of the kernel. On a `schedule.dispatch`: the same among its writes.

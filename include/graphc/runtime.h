@@ -94,11 +94,14 @@ enum {
   GRAPHC_FEATURE_SHADER_FLOAT16 = 1 << 1,
   GRAPHC_FEATURE_SHADER_FLOAT64 = 1 << 2,
   GRAPHC_FEATURE_SHADER_INT64 = 1 << 3,
+  /** With shaderInt8. */
   GRAPHC_FEATURE_STORAGE_BUFFER_8BIT_ACCESS = 1 << 4,
+  /** With shaderInt16. */
   GRAPHC_FEATURE_STORAGE_BUFFER_16BIT_ACCESS = 1 << 5,
   /** With computeFullSubgroups; before Vulkan 1.3, with its extension. */
   GRAPHC_FEATURE_SUBGROUP_SIZE_CONTROL = 1 << 6,
-  /** With VK_KHR_cooperative_matrix and vulkanMemoryModel. */
+  /** With VK_KHR_cooperative_matrix, vulkanMemoryModel and
+   * vulkanMemoryModelDeviceScope. */
   GRAPHC_FEATURE_COOPERATIVE_MATRIX = 1 << 7
 };
 /** A union of the bits above. */

@@ -1,5 +1,6 @@
 #include "lib/emit/Kernel.h"
 
+#include "dialects/kernel/Shaders.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
@@ -137,6 +138,9 @@ OwningOpRef<kernel::FuncOp> generateKernel(FusionOp fusion, StringRef name,
         << k.iterationBound() << " times, and the limit is " << kMaxIterations;
     return nullptr;
   }
+  func.get()->setDiscardableAttr(
+      kernel::kInstructionsAttr,
+      DimsAttr::get(builder.getContext(), k.countInstructions()));
   return func;
 }
 

@@ -27,6 +27,15 @@ int depthOf(Value value) {
   return depth;
 }
 
+/// A bound of `count` that names no index.
+Dim boundOf(const Dim &count) {
+  if (!count.usesIndices())
+    return count;
+  const DimAtom *index = count.asSymbol();
+  return index && !index->lhs.usesIndices() ? index->lhs
+                                            : Dim(count.range().hi);
+}
+
 } // namespace
 
 void registerKernelDialects(DialectRegistry &registry) {
@@ -263,6 +272,7 @@ Registers KernelBuilder::loop(const Dim &count, Registers carried,
   iterations = saturatingAdd(iterations, repeats);
   Value end = materialize(count), start = constant(0);
   auto loop = scf::ForOp::create(b, start, end, constant(1), carried);
+  stepCounts[loop] = boundOf(count);
   inBlock(loop.getBody(), [&] {
     Registers next = body(bind(loop.getInductionVar(), count),
                           llvm::to_vector_of<Value>(loop.getRegionIterArgs()));
@@ -308,6 +318,29 @@ KernelBuilder::loopNest(ArrayRef<Dim> shape, int64_t unroll, Registers carried,
     return values;
   };
   return nest(nest, 0, std::move(carried));
+}
+
+Dim KernelBuilder::countInstructions(Block &block) const {
+  // The loops inside scalar functions run up to 64 times, and mostly far less.
+  constexpr int64_t kUnknownSteps = 16;
+  // What a matrix unit does for a lane while a plain one does one multiply-add.
+  constexpr int64_t kMatrixSpeedUp = 4;
+  Dim nested;
+  int64_t own = 0;
+  for (Operation &op : block) {
+    Dim steps = 1;
+    if (isa<scf::ForOp>(op))
+      steps = stepCounts.contains(&op) ? stepCounts.at(&op) : kUnknownSteps;
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        nested = nested + steps * countInstructions(inner);
+    if (isa<kernel::TileMulAddOp>(op))
+      own += int64_t{target.matrixM} * target.matrixN * target.matrixK /
+             (target.subgroupSize * kMatrixSpeedUp);
+    else if (!op.use_empty() || op.getNumResults() == 0)
+      own += !isa<arith::ConstantOp, arith::BitcastOp, vector::ExtractOp>(op);
+  }
+  return nested + own;
 }
 
 void KernelBuilder::overlap(function_ref<void()> loads,

@@ -55,6 +55,10 @@ public:
                      llvm::function_ref<Registers(Index, Registers)> body);
   /// The most loop iterations that one invocation may run.
   int64_t iterationBound() const { return iterations; }
+  /// Roughly how many instructions it runs, if it takes every branch.
+  Dim countInstructions() const {
+    return countInstructions(*openBlocks.front());
+  }
 
   /// Emits `loads`, then `work`, and then what `loads` computed from the memory
   /// that it read, so that `work` hides the latency of those reads.
@@ -78,6 +82,7 @@ public:
   const Target &target;
 
 private:
+  Dim countInstructions(mlir::Block &block) const;
   mlir::Value constant(int64_t value);
   mlir::Value materialize(const DimAtom &atom);
   mlir::Value materializeDivision(const DimAtom &atom);
@@ -92,6 +97,8 @@ private:
   llvm::SmallVector<mlir::Block *> openBlocks;
   std::unordered_map<Dim, mlir::Value, DimHash> registers, conditions;
   llvm::DenseMap<mlir::Value, Dim> names;
+  /// The most steps of each loop, in terms of extents.
+  llvm::DenseMap<mlir::Operation *, Dim> stepCounts;
   llvm::DenseMap<std::tuple<mlir::TypeID, mlir::Value, mlir::Value>,
                  mlir::Value>
       operations;

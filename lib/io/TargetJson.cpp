@@ -77,7 +77,7 @@ llvm::Error checkPlausible(const Target &target) {
   if ((target.matrixM | target.matrixN | target.matrixK) == 0)
     return llvm::Error::success();
   for (uint32_t extent : {target.matrixM, target.matrixN, target.matrixK})
-    if (!std::has_single_bit(extent) || extent < 8 || extent > 64)
+    if (!isMatrixSide(extent))
       return makeError(
           "\"matrix_m\", \"matrix_n\" and \"matrix_k\" must all be "
           "0, or all be powers of two from 8 to 64");

@@ -2,6 +2,7 @@
 
 #include "dialects/graph/GraphOps.h"
 #include "dialects/graph/SourceNodes.h"
+#include "dialects/kernel/Shaders.h"
 #include "lib/module/ExpressionWriter.h"
 #include "lib/module/KernelSet.h"
 #include "lib/module/Requirements.h"
@@ -102,10 +103,19 @@ private:
     kernel::FuncOp func = variant.func;
     if (failed(addRequirements(func, variant.spirv.words, plan.required)))
       return failure();
+    // Nothing is known of the loops in a user's shader.
+    constexpr size_t kWordsPerInstruction = 4;
+    Dim instructions =
+        int64_t(variant.spirv.words.size() / kWordsPerInstruction);
+    if (auto counted =
+            func->getAttrOfType<graph::DimsAttr>(kernel::kInstructionsAttr);
+        counted && counted.getValues().size() == 1)
+      instructions = counted.getValues().front();
     plan.kernels.push_back(
         {variant.name, variant.spirv.words,
          static_cast<uint32_t>(func.getWorkgroupSize()),
-         static_cast<uint32_t>(func.getSubgroupSize().value_or(0))});
+         static_cast<uint32_t>(func.getSubgroupSize().value_or(0)),
+         expressions.write(instructions)});
     return entry->second;
   }
 

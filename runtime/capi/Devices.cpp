@@ -32,6 +32,8 @@ Result<graphc_device> adopt(const graphc_host_device &host) {
     return fail(Code::InvalidArgument, "queue family ", host.queue_family,
                 " of ", physical.info.name, " does not compute");
   restrictTo(host.enabled_features, physical.info.target);
+  vulkan::dropDependentFeatures(physical.info.target);
+  GRAPHC_TRY(physical.applyRestrictions());
   GRAPHC_TRY_VALUE(context,
                    vulkan::Context::adopt(std::move(physical), host.device,
                                           host.queue_family, host.queue));

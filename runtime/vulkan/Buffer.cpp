@@ -12,18 +12,20 @@ constexpr VkMemoryPropertyFlags kCoherent =
 constexpr VkMemoryPropertyFlags kCached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
 
 /// How well a memory type serves `use`; 0 if it cannot.
-int suitability(VkMemoryPropertyFlags flags, MemoryUse use) {
+int suitability(VkMemoryPropertyFlags flags, MemoryUse use,
+                const PhysicalDevice &device) {
   // Types with other properties are slow, or need features that are off.
   if (flags & ~(kLocal | kVisible | kCoherent | kCached))
     return 0;
   bool local = flags & kLocal, visible = flags & kVisible;
   bool coherent = flags & kCoherent, cached = flags & kCached;
+  // An integrated GPU's local heap may be a small part of the same memory.
   if (use == MemoryUse::Device)
-    return local ? 1 + !visible : 0;
+    return local ? 2 + !visible : device.info.type == DeviceType::Integrated;
   if (!visible)
     return 0;
   if (use == MemoryUse::Parameters)
-    return 1 + 2 * local + coherent;
+    return 1 + 2 * (local == device.mapsLocalMemory) + coherent;
   // Local memory that the host can see may be scarce, and is slow to read.
   return 1 + 4 * (use == MemoryUse::Readback && cached) + 2 * !local + coherent;
 }
@@ -34,6 +36,7 @@ Result<BufferRef> Buffer::create(const ContextRef &context, uint64_t bytes,
                                  MemoryUse use, std::string_view what) {
   BufferRef buffer(new Buffer);
   buffer->context = context;
+  uint32_t others = context->bufferCount++;
   buffer->bytes = roundUp(std::max<uint64_t>(bytes, 1), kTensorAlignment);
   std::string action = concat("allocate ", bytes, " bytes for ", what);
   GRAPHC_TRY(context->checkNotLost(action));
@@ -42,6 +45,11 @@ Result<BufferRef> Buffer::create(const ContextRef &context, uint64_t bytes,
     return fail(Code::OutOfMemory, "cannot ", action, ": ", physical.info.name,
                 " allows at most ", physical.maxAllocationBytes,
                 " bytes in one allocation");
+  // One more than the limit is not an error in Vulkan, but undefined.
+  if (uint32_t most = physical.properties.limits.maxMemoryAllocationCount;
+      others >= most)
+    return fail(Code::OutOfMemory, "cannot ", action, ": ", physical.info.name,
+                " allows at most ", most, " allocations at once");
   if (use == MemoryUse::Device) {
     buffer->reserved = buffer->bytes;
     uint64_t before = context->reservedBytes.fetch_add(buffer->reserved);
@@ -54,7 +62,10 @@ Result<BufferRef> Buffer::create(const ContextRef &context, uint64_t bytes,
   return buffer;
 }
 
-Buffer::~Buffer() { context->reservedBytes -= reserved; }
+Buffer::~Buffer() {
+  context->reservedBytes -= reserved;
+  --context->bufferCount;
+}
 
 VkResult Buffer::initialize(MemoryUse use) {
   const VolkDeviceTable &api = context->api;
@@ -73,8 +84,7 @@ VkResult Buffer::initialize(MemoryUse use) {
   if (result == VK_SUCCESS)
     result = api.vkBindBufferMemory(context->device, handle(), memory.get(), 0);
   if (result == VK_SUCCESS && use != MemoryUse::Device)
-    result = api.vkMapMemory(context->device, memory.get(), 0, VK_WHOLE_SIZE, 0,
-                             &mapped);
+    result = map();
   if (result == VK_SUCCESS && addressed)
     start = addressOf(*context, handle());
   return result;
@@ -90,7 +100,7 @@ VkResult Buffer::allocate(MemoryUse use, bool addressed) {
   std::vector<std::pair<int, uint32_t>> candidates;
   for (uint32_t index = 0; index < offer.memoryTypeCount; ++index) {
     const VkMemoryType &type = offer.memoryTypes[index];
-    int score = suitability(type.propertyFlags, use);
+    int score = suitability(type.propertyFlags, use, context->physical);
     if (score > 0 && (needs.memoryTypeBits >> index & 1) &&
         needs.size <= offer.memoryHeaps[type.heapIndex].size)
       candidates.emplace_back(-score, index);
@@ -113,28 +123,46 @@ VkResult Buffer::allocate(MemoryUse use, bool addressed) {
   return result;
 }
 
-VkMappedMemoryRange Buffer::wholeRange() const {
-  return {.sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,
-          .memory = memory.get(),
-          .size = VK_WHOLE_SIZE};
+VkResult Buffer::map() {
+  void *pointer = nullptr;
+  VkResult result = context->api.vkMapMemory(context->device, memory.get(), 0,
+                                             VK_WHOLE_SIZE, 0, &pointer);
+  mapped = static_cast<std::byte *>(pointer);
+  if (!context->physical.usesCoherence) {
+    coherent = false;
+    hostCopy = std::make_unique<std::byte[]>(bytes);
+  }
+  return result;
 }
 
-Status Buffer::flush() const {
-  if (coherent)
+VkMappedMemoryRange Buffer::range(uint64_t offset, uint64_t size) const {
+  return {VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr, memory.get(), offset,
+          size};
+}
+
+Status Buffer::flush(uint64_t offset, uint64_t size) const {
+  if (coherent || size == 0)
     return {};
-  VkMappedMemoryRange range = wholeRange();
+  if (hostCopy)
+    std::copy_n(&hostCopy[offset], size, mapped + offset);
+  VkMappedMemoryRange written = range(offset, size);
   return check(
-      context->api.vkFlushMappedMemoryRanges(context->device, 1, &range),
+      context->api.vkFlushMappedMemoryRanges(context->device, 1, &written),
       "write to the device");
 }
 
-Status Buffer::invalidate() const {
-  if (coherent)
+Status Buffer::invalidate(uint64_t offset, uint64_t size) const {
+  if (coherent || size == 0)
     return {};
-  VkMappedMemoryRange range = wholeRange();
-  return check(
-      context->api.vkInvalidateMappedMemoryRanges(context->device, 1, &range),
-      "read from the device");
+  VkMappedMemoryRange wanted = range(offset, size);
+  GRAPHC_TRY(check(
+      context->api.vkInvalidateMappedMemoryRanges(context->device, 1, &wanted),
+      "read from the device"));
+  // Several threads may invalidate and read one result.
+  if (hostCopy &&
+      !std::equal(mapped + offset, mapped + offset + size, &hostCopy[offset]))
+    std::copy_n(mapped + offset, size, &hostCopy[offset]);
+  return {};
 }
 
 VkDeviceAddress addressOf(const Context &context, VkBuffer buffer) {

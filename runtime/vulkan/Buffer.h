@@ -28,18 +28,22 @@ public:
   /// For buffers that kernels use.
   VkDeviceAddress address() const { return start; }
   /// For buffers that the host uses.
-  std::byte *data() const { return static_cast<std::byte *>(mapped); }
+  std::byte *data() const { return hostCopy ? hostCopy.get() : mapped; }
 
-  /// Must follow the host's writes.
-  Status flush() const;
+  /// Must follow the host's writes. A range starts and ends at a multiple of
+  /// `kTensorAlignment`, which every device's `nonCoherentAtomSize` divides.
+  Status flush(uint64_t offset, uint64_t size) const;
+  Status flush() const { return flush(0, bytes); }
   /// Must precede the host's reads.
-  Status invalidate() const;
+  Status invalidate(uint64_t offset, uint64_t size) const;
+  Status invalidate() const { return invalidate(0, bytes); }
 
 private:
   Buffer() = default;
   VkResult initialize(MemoryUse use);
   VkResult allocate(MemoryUse use, bool addressed);
-  VkMappedMemoryRange wholeRange() const;
+  VkResult map();
+  VkMappedMemoryRange range(uint64_t offset, uint64_t size) const;
 
   ContextRef context;
   Owned<VkDeviceMemory> memory;
@@ -48,7 +52,9 @@ private:
   /// Its share of the context's `reservedBytes`.
   uint64_t reserved = 0;
   VkDeviceAddress start = 0;
-  void *mapped = nullptr;
+  std::byte *mapped = nullptr;
+  /// Stands for the host's caches, if coherence is hidden.
+  std::unique_ptr<std::byte[]> hostCopy;
   bool coherent = true;
 };
 

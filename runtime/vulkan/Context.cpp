@@ -2,6 +2,7 @@
 
 #include "runtime/vulkan/MatrixProbe.h"
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -22,6 +23,13 @@ static bool lacksMemory(VkResult result) {
 
 static std::mutex countersMutex;
 static Counters processTotals;
+
+static Pace paceOf(const PhysicalDevice &physical) {
+  Pace pace = Pace::of(physical.info);
+  pace.secondsPerSubmit = std::min(
+      pace.secondsPerSubmit, double(physical.maxSubmitMicroseconds) * 1e-6);
+  return pace;
+}
 
 Result<ContextRef> Context::open(PhysicalDevice physical) {
   uint32_t family = physical.chooseQueueFamily().value_or(0);
@@ -55,7 +63,7 @@ Context::Context(PhysicalDevice physicalDevice, VkDevice device,
                  uint32_t queueFamily, VkQueue queue)
     : physical(std::move(physicalDevice)), device(device),
       queueFamily(queueFamily), api(physical.instance.loadFunctions(device)),
-      queue(queue) {}
+      pace(paceOf(physical)), queue(queue) {}
 
 Context::~Context() {
   if (ownsDevice && !isForked())
@@ -143,6 +151,11 @@ void Context::count(uint64_t Counters::*counter, uint64_t amount) {
   std::lock_guard lock(countersMutex);
   totals.*counter += amount;
   processTotals.*counter += amount;
+}
+
+void Context::drain() {
+  std::lock_guard lock(queueMutex);
+  api.vkQueueWaitIdle(queue);
 }
 
 Counters Context::counters() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/Fork.h"
+#include "runtime/Pace.h"
 #include "runtime/vulkan/PhysicalDevice.h"
 
 #include <atomic>
@@ -41,11 +42,16 @@ public:
 
   void count(uint64_t Counters::*counter, uint64_t amount = 1);
   Counters counters() const;
+  /// Waits for all that was submitted, with a fence or without.
+  void drain();
 
   const PhysicalDevice physical;
   const VkDevice device;
   const uint32_t queueFamily;
   const VolkDeviceTable api;
+  const Pace pace;
+  /// Each has an allocation of its own.
+  std::atomic<uint32_t> bufferCount = 0;
   /// The size of all buffers of `MemoryUse::Device`, and a bound on it.
   std::atomic<uint64_t> reservedBytes = 0, memoryLimit = UINT64_MAX;
 

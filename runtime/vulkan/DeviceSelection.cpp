@@ -52,6 +52,7 @@ Result<std::vector<PhysicalDevice>> PhysicalDevice::list() {
   for (VkPhysicalDevice handle : handles) {
     GRAPHC_TRY(devices.emplace_back(instance, handle).queried);
     devices.back().info.index = devices.size() - 1;
+    GRAPHC_TRY(devices.back().applyRestrictions());
   }
   if (devices.empty())
     return fail(Code::Unsupported,

@@ -30,8 +30,9 @@ Executable::create(const ContextRef &context, ModuleRef module,
   Status allocated;
   std::thread allocator(
       [&] { allocated = result->allocate(uploader, shared); });
-  Result<Pipelines> pipelines =
-      createPipelines(*context, plan->kernels, options);
+  Result<Pipelines> pipelines = createPipelines(
+      *context, plan->kernels, options,
+      context->pace.findKernelsToCut(result->source->contents(), *plan));
   allocator.join();
   GRAPHC_TRY(allocated);
   GRAPHC_TRY(pipelines.status());
@@ -161,6 +162,8 @@ Status Executable::addLaunch(size_t index, const SymbolBindings &symbols,
   if (launch.isEmpty())
     return {};
   ++launches.count;
+  launch.cost = context->pace.estimate(chosen->kernels[dispatch.kernel],
+                                       dispatch, launch.grid, symbols);
 
   std::vector<std::byte> &table = launches.table;
   size_t start = table.size(), slots = launches.slots.size();
@@ -210,18 +213,18 @@ Result<Launches> Executable::evaluate(const SymbolBindings &symbols,
 Status Executable::bind(const Launches &launches,
                         std::span<const VkDeviceAddress> ports) const {
   launches.fillTable(tables->data() + launches.frame * tableStride, ports);
-  return tables->flush();
+  return tables->flush(launches.frame * tableStride, tableStride);
 }
 
 void Executable::record(Recorder recorder, const Launches &launches,
                         VkQueryPool timestamps,
                         std::span<const size_t> order) const {
-  const auto &[api, commands] = recorder;
+  const VolkDeviceTable &api = recorder.api;
+  const VkCommandBuffer &commands = recorder.commands;
   auto stamp = [&](size_t query) {
     if (timestamps)
-      recorder.api.vkCmdWriteTimestamp(recorder.commands,
-                                       VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                                       timestamps, query);
+      api.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+                              timestamps, query);
   };
   context->count(&Counters::recordings);
 
@@ -241,13 +244,26 @@ void Executable::record(Recorder recorder, const Launches &launches,
     if (std::exchange(needsBarrier, false))
       recorder.barrier(kKernels, kKernels);
     VkPipeline pipeline = pipelines.byKernel[dispatch.kernel].get();
-    if (std::exchange(bound, pipeline) != pipeline)
-      api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-    if (!launch.pushed.empty())
-      api.vkCmdPushConstants(commands, pipelines.layout.get(),
-                             VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                             launch.pushed.size(), launch.pushed.data());
-    api.vkCmdDispatch(commands, launch.grid[0], launch.grid[1], launch.grid[2]);
+    auto runBox = [&](Grid start, Grid size) {
+      if (recorder.makeRoom(launch.cost.of(size)))
+        bound = VK_NULL_HANDLE;
+      if (std::exchange(bound, pipeline) != pipeline)
+        api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                              pipeline);
+      if (!launch.pushed.empty())
+        api.vkCmdPushConstants(commands, pipelines.layout.get(),
+                               VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                               launch.pushed.size(), launch.pushed.data());
+      if (start == Grid())
+        api.vkCmdDispatch(commands, size[0], size[1], size[2]);
+      else
+        api.vkCmdDispatchBase(commands, start[0], start[1], start[2], size[0],
+                              size[1], size[2]);
+    };
+    if (recorder.owner && pipelines.canCut[dispatch.kernel])
+      context->pace.cut(launch.grid, launch.cost, runBox);
+    else
+      runBox({}, launch.grid);
   }
   stamp(steps);
 }

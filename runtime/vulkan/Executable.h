@@ -22,6 +22,7 @@ struct Launches {
     bool barrierBefore = false;
     std::array<uint32_t, 3> grid{};
     std::vector<std::byte> pushed;
+    Cost cost;
 
     bool isEmpty() const { return !grid[0] || !grid[1] || !grid[2]; }
   };
@@ -76,7 +77,7 @@ public:
   /// Records the dispatches, after a barrier against earlier kernels. With
   /// `timestamps` they run one at a time, and query `i` is written before
   /// dispatch `i` and after dispatch `i - 1`. An `order` then replaces the
-  /// launches' own.
+  /// launches' own. Long work is split if the recorder can.
   void record(Recorder recorder, const Launches &launches,
               VkQueryPool timestamps = VK_NULL_HANDLE,
               std::span<const size_t> order = {}) const;

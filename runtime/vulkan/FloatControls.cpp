@@ -3,46 +3,99 @@
 namespace graphc::runtime::vulkan {
 namespace {
 
-// From the SPIR-V specification.
+// From the specifications of SPIR-V and of GLSL.std.450.
 constexpr size_t kHeaderWords = 5;
-constexpr uint32_t kOpEntryPoint = 15, kOpExecutionMode = 16,
-                   kOpCapability = 17, kOpTypeFloat = 22, kOpFunction = 54;
-constexpr uint32_t kPreserveMode = 4461, kPreserveCapability = 4466;
+constexpr uint32_t kOpExtInst = 12, kOpEntryPoint = 15, kOpExecutionMode = 16,
+                   kOpCapability = 17, kOpTypeFloat = 22;
+constexpr uint32_t kPackHalves = 58, kUnpackHalves = 62;
 
-bool canPreserve(uint32_t width,
-                 const VkPhysicalDeviceFloatControlsProperties &controls) {
-  return (width == 16 && controls.shaderSignedZeroInfNanPreserveFloat16) ||
-         (width == 32 && controls.shaderSignedZeroInfNanPreserveFloat32) ||
-         (width == 64 && controls.shaderSignedZeroInfNanPreserveFloat64);
+struct Mode {
+  uint32_t number, capability;
+};
+constexpr Mode kSubnormals{4459, 4464}, kSpecials{4461, 4466},
+    kNearestEven{4462, 4467};
+
+/// A set of float widths: the sum of some of 16, 32 and 64.
+using Widths = uint32_t;
+
+Widths widthsOf(bool half, bool single, bool wide) {
+  return half * 16U + single * 32U + wide * 64U;
 }
+
+/// The widths that must have the same mode as f16.
+Widths tiedToHalves(VkShaderFloatControlsIndependence independence) {
+  return widthsOf(true,
+                  independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE,
+                  independence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL);
+}
+
+struct Survey {
+  explicit Survey(std::span<const uint32_t> spirv) {
+    for (size_t at = kHeaderWords; at < spirv.size();) {
+      uint32_t opcode = spirv[at] & 0xffff, length = spirv[at] >> 16;
+      if (length == 0 || length > spirv.size() - at)
+        break;
+      if (opcode == kOpEntryPoint && length >= 3) {
+        entry = spirv[at + 2];
+        afterEntry = at + length;
+      } else if (opcode == kOpTypeFloat && length == 3) {
+        declared |= spirv[at + 2];
+      } else if (opcode == kOpExecutionMode && length == 4) {
+        roundsHalves |= spirv[at + 2] == kNearestEven.number;
+      } else if (opcode == kOpExtInst && length == 6) {
+        packsHalves |=
+            spirv[at + 4] == kPackHalves || spirv[at + 4] == kUnpackHalves;
+      }
+      at += length;
+    }
+  }
+
+  uint32_t entry = 0;
+  size_t afterEntry = 0;
+  Widths declared = 0;
+  bool roundsHalves = false, packsHalves = false;
+};
 
 } // namespace
 
 std::vector<uint32_t>
-preserveSpecialFloats(std::span<const uint32_t> spirv,
-                      const VkPhysicalDeviceFloatControlsProperties &controls) {
-  std::vector<uint32_t> words(spirv.begin(), spirv.end()), modes;
-  uint32_t entry = 0;
-  size_t afterEntry = 0;
-  for (size_t at = kHeaderWords; at < spirv.size();) {
-    uint32_t opcode = spirv[at] & 0xffff, length = spirv[at] >> 16;
-    if (opcode == kOpFunction || length == 0 || length > spirv.size() - at)
-      break;
-    if (opcode == kOpEntryPoint && length >= 3) {
-      entry = spirv[at + 2];
-      afterEntry = at + length;
-    } else if (opcode == kOpTypeFloat && length == 3 && entry != 0 &&
-               canPreserve(spirv[at + 2], controls)) {
-      modes.insert(modes.end(), {4 << 16 | kOpExecutionMode, entry,
-                                 kPreserveMode, spirv[at + 2]});
-    }
-    at += length;
-  }
-  if (!modes.empty()) {
-    words.insert(words.begin() + afterEntry, modes.begin(), modes.end());
-    words.insert(words.begin() + kHeaderWords,
-                 {2 << 16 | kOpCapability, kPreserveCapability});
-  }
+addFloatControls(std::span<const uint32_t> spirv,
+                 const VkPhysicalDeviceFloatControlsProperties &controls) {
+  std::vector<uint32_t> words(spirv.begin(), spirv.end()), capabilities, modes;
+  Survey kernel(spirv);
+  if (kernel.entry == 0)
+    return words;
+  auto add = [&](Mode mode, Widths widths, bool isDeclared = false) {
+    if (widths != 0 && !isDeclared)
+      capabilities.insert(capabilities.end(),
+                          {2 << 16 | kOpCapability, mode.capability});
+    for (uint32_t width : {16, 32, 64})
+      if (widths & width)
+        modes.insert(modes.end(), {4 << 16 | kOpExecutionMode, kernel.entry,
+                                   mode.number, width});
+  };
+
+  add(kSpecials, kernel.declared &
+                     widthsOf(controls.shaderSignedZeroInfNanPreserveFloat16,
+                              controls.shaderSignedZeroInfNanPreserveFloat32,
+                              controls.shaderSignedZeroInfNanPreserveFloat64));
+  if (kernel.roundsHalves)
+    add(kNearestEven,
+        kernel.declared & tiedToHalves(controls.roundingModeIndependence) &
+            widthsOf(false, controls.shaderRoundingModeRTEFloat32,
+                     controls.shaderRoundingModeRTEFloat64),
+        /*isDeclared=*/true);
+  Widths needed = (kernel.declared | kernel.packsHalves * 16U) &
+                  tiedToHalves(controls.denormBehaviorIndependence);
+  Widths offered = widthsOf(controls.shaderDenormPreserveFloat16,
+                            controls.shaderDenormPreserveFloat32,
+                            controls.shaderDenormPreserveFloat64);
+  if ((needed & 16) && (needed & offered) == needed)
+    add(kSubnormals, needed);
+
+  words.insert(words.begin() + kernel.afterEntry, modes.begin(), modes.end());
+  words.insert(words.begin() + kHeaderWords, capabilities.begin(),
+               capabilities.end());
   return words;
 }
 

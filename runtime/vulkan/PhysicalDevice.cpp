@@ -3,6 +3,7 @@
 #include "runtime/MatrixLayout.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 
 namespace graphc::runtime::vulkan {
@@ -33,6 +34,15 @@ bool multipliesHalvesInto(uint32_t sum,
 }
 
 } // namespace
+
+void dropDependentFeatures(Target &target) {
+  target.subgroupCollectives &= target.subgroupSize != 0;
+  if (!target.hasMatrices() || !target.float16 || !target.storage16 ||
+      target.subgroupSize == 0)
+    target.matrixM = target.matrixN = target.matrixK = 0;
+  if (!matrixLayoutOf(target))
+    target.matrixLayout = 0;
+}
 
 void Features::link(bool withSubgroups, bool withMatrices, bool withAtomics) {
   chain(core, v11);
@@ -146,9 +156,11 @@ void PhysicalDevice::describeLimits(const Features &features) {
   target.scalarLayout = features.v12.scalarBlockLayout;
   target.computeUnits = countComputeUnits();
   chooseSubgroupSize(features);
+  // With that model enabled, the atomics of other kernels need its scope too.
   if (features.matrices.cooperativeMatrix && features.v12.vulkanMemoryModel &&
-      target.float16 && target.storage16 && target.subgroupSize != 0)
+      features.v12.vulkanMemoryModelDeviceScope)
     chooseMatrixShape();
+  dropDependentFeatures(target);
 
   maxAllocationBytes =
       query<VkPhysicalDeviceMaintenance3Properties>(
@@ -168,26 +180,37 @@ void PhysicalDevice::chooseSubgroupSize(const Features &features) {
     return;
   auto basics = query<VkPhysicalDeviceSubgroupProperties>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
-  auto control = query<VkPhysicalDeviceSubgroupSizeControlProperties>(
+  subgroupSizes = query<VkPhysicalDeviceSubgroupSizeControlProperties>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
-  if (!(basics.supportedStages & control.requiredSubgroupSizeStages &
-        VK_SHADER_STAGE_COMPUTE_BIT) ||
+  VkShaderStageFlags stages = basics.supportedStages;
+  if (hasSeveralSubgroupSizes())
+    stages &= subgroupSizes.requiredSubgroupSizeStages;
+  if (!(stages & VK_SHADER_STAGE_COMPUTE_BIT) ||
       !(basics.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT))
     return;
 
   // Most GPUs offer 32, so that a plan for one of them also runs on the others.
-  Target &target = info.target;
-  target.subgroupSize =
-      std::clamp(32U, control.minSubgroupSize, control.maxSubgroupSize);
+  requireSubgroupSize(std::max(std::min(32U, subgroupSizes.maxSubgroupSize),
+                               subgroupSizes.minSubgroupSize));
   constexpr VkSubgroupFeatureFlags kCollectives =
       VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
       VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
       VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
-  target.subgroupCollectives =
+  info.target.subgroupCollectives =
       (basics.supportedOperations & kCollectives) == kCollectives;
-  target.maxWorkgroupSize = std::min<uint64_t>(
-      target.maxWorkgroupSize,
-      uint64_t{control.maxComputeWorkgroupSubgroups} * target.subgroupSize);
+}
+
+void PhysicalDevice::requireSubgroupSize(uint32_t size) {
+  uint64_t threads =
+      uint64_t{subgroupSizes.maxComputeWorkgroupSubgroups} * size;
+  Target &target = info.target;
+  // Portable plans must still run.
+  bool isUsable = size >= subgroupSizes.minSubgroupSize &&
+                  threads >= Target().maxWorkgroupSize;
+  target.subgroupSize = isUsable ? size : 0;
+  if (isUsable)
+    target.maxWorkgroupSize =
+        std::min<uint64_t>(target.maxWorkgroupSize, threads);
 }
 
 void PhysicalDevice::chooseMatrixShape() {
@@ -206,12 +229,16 @@ void PhysicalDevice::chooseMatrixShape() {
              multipliesHalvesInto(VK_COMPONENT_TYPE_FLOAT16_KHR, other);
     };
     return !multipliesHalvesInto(VK_COMPONENT_TYPE_FLOAT32_KHR, shape) ||
-           std::ranges::none_of(all, holdsHalves);
+           std::ranges::none_of(all, holdsHalves) ||
+           !std::ranges::all_of(
+               std::array{shape.MSize, shape.NSize, shape.KSize}, isMatrixSide);
   });
-  auto best = std::ranges::max_element(shapes, {}, [](const auto &shape) {
-    return std::pair(shape.MSize == 16 && shape.NSize == 16 &&
-                         shape.KSize == 16,
-                     shape.MSize * shape.NSize * shape.KSize);
+  // Tiles are modelled on 16 x 16 x 16, so the nearest shape is taken.
+  auto best = std::ranges::min_element(shapes, {}, [](const auto &shape) {
+    int doublings = 0;
+    for (uint32_t side : {shape.MSize, shape.NSize, shape.KSize})
+      doublings += std::abs(std::countr_zero(side) - 4);
+    return doublings;
   });
   if (best == shapes.end())
     return;
@@ -274,11 +301,7 @@ Result<VkDevice> PhysicalDevice::createDevice(uint32_t queueFamily) const {
   // Vulkan 1.2 always has it, and only with it can the host hold a queue.
   enabled.v12.timelineSemaphore = true;
   enabled.v12.vulkanMemoryModel = target.hasMatrices();
-  // With that model enabled, GLSL's atomics need this too.
-  Features offered;
-  queryFeatures(offered);
-  enabled.v12.vulkanMemoryModelDeviceScope =
-      target.hasMatrices() && offered.v12.vulkanMemoryModelDeviceScope;
+  enabled.v12.vulkanMemoryModelDeviceScope = target.hasMatrices();
   enabled.subgroups.subgroupSizeControl = true;
   enabled.subgroups.computeFullSubgroups = true;
   enabled.matrices.cooperativeMatrix = true;

@@ -29,6 +29,9 @@ struct Features {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
 };
 
+/// Turns off what cannot be used without a feature that is off.
+void dropDependentFeatures(Target &target);
+
 class PhysicalDevice {
 public:
   PhysicalDevice(const Instance &instance, VkPhysicalDevice handle);
@@ -44,6 +47,13 @@ public:
   /// A family that computes, without graphics if there is one: matmul ran a
   /// third faster there on an H200.
   std::optional<uint32_t> chooseQueueFamily() const;
+  /// Hides the features and lowers the limits that GRAPHC_VULKAN_RESTRICT
+  /// names.
+  Status applyRestrictions();
+  /// Whether subgroups could have another size unless a pipeline requires one.
+  bool hasSeveralSubgroupSizes() const {
+    return subgroupSizes.minSubgroupSize != subgroupSizes.maxSubgroupSize;
+  }
   /// Creates a device with one queue and the features of `info.target`.
   Result<VkDevice> createDevice(uint32_t queueFamily) const;
 
@@ -58,6 +68,10 @@ public:
   std::vector<VkQueueFamilyProperties> queueFamilies;
   /// The most that one buffer can hold.
   uint64_t maxAllocationBytes = 0;
+  /// Only restrictions change these. Without coherence, the host's writes and
+  /// reads go to a copy, which is exchanged when it flushes and invalidates.
+  bool usesCoherence = true, mapsLocalMemory = true;
+  uint64_t maxSubmitMicroseconds = UINT64_MAX;
 
 private:
   bool isAtLeast(uint32_t version) const {
@@ -67,6 +81,8 @@ private:
   void queryFeatures(Features &features) const;
   void describeLimits(const Features &features);
   void chooseSubgroupSize(const Features &features);
+  /// Gives up subgroups unless they can have `size`.
+  void requireSubgroupSize(uint32_t size);
   void chooseMatrixShape();
   uint32_t countComputeUnits() const;
   /// Queries one structure that extends VkPhysicalDeviceProperties2.
@@ -74,6 +90,7 @@ private:
   T query(VkStructureType type) const;
 
   std::vector<VkExtensionProperties> extensions;
+  VkPhysicalDeviceSubgroupSizeControlProperties subgroupSizes{};
 };
 
 } // namespace graphc::runtime::vulkan

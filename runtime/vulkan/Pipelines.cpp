@@ -90,11 +90,11 @@ VkResult createLayout(const Context &context, Owned<VkPipelineLayout> &layout) {
 }
 
 VkResult createPipeline(const Context &context, const Kernel &kernel,
-                        VkPipelineLayout layout, VkPipelineCache cache,
-                        Owned<VkPipeline> &pipeline) {
+                        bool canCut, VkPipelineLayout layout,
+                        VkPipelineCache cache, Owned<VkPipeline> &pipeline) {
   const VolkDeviceTable &api = context.api;
   std::vector<uint32_t> spirv =
-      preserveSpecialFloats(kernel.spirv, context.physical.floatControls);
+      addFloatControls(kernel.spirv, context.physical.floatControls);
   VkShaderModuleCreateInfo code{.sType =
                                     VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                 .codeSize = spirv.size() * sizeof(uint32_t),
@@ -116,10 +116,13 @@ VkResult createPipeline(const Context &context, const Kernel &kernel,
           VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = kernel.subgroupSize};
   if (kernel.subgroupSize != 0) {
-    chain(info.stage, subgroup);
+    if (context.physical.hasSeveralSubgroupSizes())
+      chain(info.stage, subgroup);
     info.stage.flags =
         VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
+  if (canCut)
+    info.flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT;
   auto create = [&](VkDevice device, auto... rest) {
     return api.vkCreateComputePipelines(device, cache, 1, rest...);
   };
@@ -146,11 +149,14 @@ void inParallel(std::span<const size_t> items,
 
 Result<Pipelines> createPipelines(Context &context,
                                   std::span<const Kernel> kernels,
-                                  const ProgramOptions &options) {
+                                  const ProgramOptions &options,
+                                  std::vector<bool> canCut) {
   Pipelines pipelines;
   GRAPHC_TRY(check(createLayout(context, pipelines.layout),
                    "create a pipeline layout"));
   pipelines.byKernel.resize(kernels.size());
+  pipelines.canCut = std::move(canCut);
+  pipelines.canCut.resize(kernels.size());
   std::optional<DiskCache> cache;
   if (options.cachesPipelines)
     cache.emplace(context, kernels);
@@ -164,9 +170,9 @@ Result<Pipelines> createPipelines(Context &context,
   std::mutex progressMutex;
   size_t done = 0;
   inParallel(order, [&](size_t i) {
-    results[i] = createPipeline(context, kernels[i], pipelines.layout.get(),
-                                cache ? cache->handle() : VK_NULL_HANDLE,
-                                pipelines.byKernel[i]);
+    results[i] = createPipeline(
+        context, kernels[i], pipelines.canCut[i], pipelines.layout.get(),
+        cache ? cache->handle() : VK_NULL_HANDLE, pipelines.byKernel[i]);
     std::lock_guard lock(progressMutex);
     if (options.progress)
       options.progress(++done, kernels.size());

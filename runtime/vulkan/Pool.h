@@ -79,6 +79,8 @@ public:
   const BufferRef &buffer() const { return chunk.buffer; }
   VkDeviceAddress address() const { return buffer()->address() + offset; }
   std::byte *data() const { return buffer()->data() + offset; }
+  Status flush() const { return buffer()->flush(offset, size); }
+  Status invalidate() const { return buffer()->invalidate(offset, size); }
 
   const uint64_t offset, size;
 

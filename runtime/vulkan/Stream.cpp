@@ -147,7 +147,7 @@ private:
 
   uint64_t waitingBytes = 0, peak = 0;
   std::vector<std::shared_ptr<Batch>> spare;
-  std::vector<VkCommandBuffer> commands;
+  std::vector<Commands::Part> commands;
 };
 
 Result<BlockRef> Stream::State::take(Pool &pool, uint64_t bytes,
@@ -173,7 +173,7 @@ Status Stream::State::stage(Bytes bytes, Upload upload) {
   }
   GRAPHC_TRY_VALUE(staging, take(*outbound, bytes.size(), "an upload"));
   std::memcpy(staging->data(), bytes.data(), bytes.size());
-  GRAPHC_TRY(staging->buffer()->flush());
+  GRAPHC_TRY(staging->flush());
   upload.staging = staging;
   upload.bytes = bytes.size();
   uploads.push_back(std::move(upload));
@@ -268,7 +268,7 @@ Status Stream::State::addPorts(std::span<const Operand> operands) {
       offset += room(operand);
     }
   }
-  return copies ? copies->buffer()->flush() : Status();
+  return copies ? copies->flush() : Status();
 }
 
 Status Stream::State::addStretch(LoadedModule &module,
@@ -281,7 +281,7 @@ Status Stream::State::addStretch(LoadedModule &module,
   GRAPHC_TRY(addPorts(outputs));
   GRAPHC_TRY_VALUE(replay, replayFor(module, symbols, step));
   replay->launches.fillTable(replay->table->data(), ports);
-  GRAPHC_TRY(replay->table->buffer()->flush());
+  GRAPHC_TRY(replay->table->flush());
   open.replays.push_back(std::move(replay));
   return {};
 }
@@ -293,7 +293,7 @@ Result<BlockRef> Stream::State::readNumbers(const Step &read) {
   GRAPHC_TRY_VALUE(staging, take(*inbound, gather.bytes, "a readback"));
   GRAPHC_TRY_VALUE(batch, submit(gather, staging));
   GRAPHC_TRY(batch->wait());
-  GRAPHC_TRY(staging->buffer()->invalidate());
+  GRAPHC_TRY(staging->invalidate());
   return staging;
 }
 
@@ -334,17 +334,17 @@ Result<std::shared_ptr<Batch>> Stream::State::submit(const Gather &gather,
   if (!uploads.empty()) {
     GRAPHC_TRY(batch->uploads.record(
         [&](Recorder recorder) { recordUploads(recorder); }));
-    commands.push_back(batch->uploads.handle());
+    batch->uploads.appendTo(commands);
   }
   uint64_t dispatches = 0;
   for (const std::shared_ptr<Replay> &replay : open.replays) {
-    commands.push_back(replay->commands.handle());
+    replay->commands.appendTo(commands);
     dispatches += replay->launches.count;
   }
   if (staging) {
     GRAPHC_TRY(batch->readbacks.record(
         [&](Recorder recorder) { gather.record(recorder, *staging); }));
-    commands.push_back(batch->readbacks.handle());
+    batch->readbacks.appendTo(commands);
     open.blocks.push_back(staging);
   }
   GRAPHC_TRY(batch->readbacks.submit(commands));
@@ -529,7 +529,7 @@ Status Ticket::wait() const {
   if (!staging)
     return {};
   GRAPHC_TRY(staging->buffer()->owner().checkNotLost("read from the device"));
-  return staging->buffer()->invalidate();
+  return staging->invalidate();
 }
 
 const std::byte *Ticket::result(size_t index) const {

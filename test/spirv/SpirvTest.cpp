@@ -117,7 +117,7 @@ TEST_F(SpirvTest, CrossCompilesEveryKindOfAccess) {
 }
 
 TEST_F(SpirvTest, PreservesNanWhereTheDeviceOffersIt) {
-  using runtime::vulkan::preserveSpecialFloats;
+  using runtime::vulkan::addFloatControls;
   std::vector<uint32_t> floats = compile(R"(
     kernel.func @floats inputs 0 workgroup 1 grid [1, 1, 1] {
       %one = arith.constant 1.0 : f32
@@ -127,11 +127,11 @@ TEST_F(SpirvTest, PreservesNanWhereTheDeviceOffersIt) {
   std::vector<uint32_t> integers = compile(makeKernel(1, 0), {}).words;
   VkPhysicalDeviceFloatControlsProperties controls{
       .shaderSignedZeroInfNanPreserveFloat16 = true};
-  EXPECT_EQ(preserveSpecialFloats(floats, controls), floats);
+  EXPECT_EQ(addFloatControls(floats, controls), floats);
 
   controls.shaderSignedZeroInfNanPreserveFloat32 = true;
-  EXPECT_EQ(preserveSpecialFloats(integers, controls), integers);
-  std::vector<uint32_t> asked = preserveSpecialFloats(floats, controls);
+  EXPECT_EQ(addFloatControls(integers, controls), integers);
+  std::vector<uint32_t> asked = addFloatControls(floats, controls);
   auto mode = llvm::find(asked, /*SignedZeroInfNanPreserve*/ 4461u);
   ASSERT_NE(mode, asked.end());
   EXPECT_EQ(mode[1], 32u);
