@@ -26,6 +26,7 @@ if(GRAPHC_BUILD_COMPILER)
   graphc_install_library(GraphcShared graphc "${summary}")
   install(TARGETS graphc)
   install(DIRECTORY include/graphc TYPE INCLUDE)
+  install(DIRECTORY targets DESTINATION ${CMAKE_INSTALL_DATADIR}/graphc)
   set(CPACK_PACKAGE_NAME graphc)
   # This package has all of the other's files.
   set(CPACK_DEBIAN_PACKAGE_PROVIDES "graphc-runtime (= ${PROJECT_VERSION})")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "target_limits")
 
 import harness  # noqa: E402
 
@@ -44,10 +44,14 @@ def pytest_generate_tests(metafunc):
         if fixture in metafunc.fixturenames:
             has_gpu = harness.GRAPHC.exists() and _find_gpu()
             names = [*others, *(["gpu"] if has_gpu else [])]
+            if fixture != "matrices":
+                names = os.environ.get("GRAPHC_TEST_DEVICES", "").split() or names
             metafunc.parametrize(fixture, names, indirect=True)
 
 
 def _named_device(request):
+    if request.param in harness.LESSER_DEVICES:
+        return _present(harness.LESSER_DEVICES[request.param], "its driver is not installed")
     return _find_gpu() if request.param == "gpu" else request.getfixturevalue(request.param)
 
 

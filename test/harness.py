@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +70,36 @@ NATIVE = NEW_STACK and _lavapipe(
     # Its libraries need a newer libstdc++ than Debian's.
     LD_LIBRARY_PATH=f"{NEW_STACK}/lib",
 )
+
+
+def with_variables(device, **variables):
+    return device and replace(device, environment=device.environment | variables)
+
+
+def restricted(device, **limits):
+    """`device` with features hidden and limits lowered, as docs/gpus.md describes."""
+    settings = ",".join(f"{key}={value}" for key, value in limits.items())
+    return with_variables(device, GRAPHC_VULKAN_RESTRICT=settings)
+
+
+_SWIFTSHADER = os.environ.get("GRAPHC_TEST_SWIFTSHADER")
+# Tests know these by the names of the devices that they resemble.
+LESSER_DEVICES = {
+    "minimum": restricted(
+        NATIVE and replace(NATIVE, name="portable", target="portable"),
+        **dict.fromkeys(["float16", "float64", "int64", "storage8", "storage16"], 0),
+        **dict.fromkeys(["subgroup_size", "float_atomic_add", "scalar_layout"], 0),
+        max_workgroup_size=128,
+        shared_memory_bytes=16384,
+    ),
+    "split": restricted(PORTABLE, submit_microseconds=8, coherent_memory=0),
+    "subgroups4": with_variables(
+        NATIVE and replace(NATIVE, name="portable"), LP_NATIVE_VECTOR_WIDTH="128"
+    ),
+    "subgroups16": with_variables(NATIVE, LP_NATIVE_VECTOR_WIDTH="512"),
+    "swiftshader": _SWIFTSHADER
+    and Device("portable", "swiftshader", None, {"VK_ICD_FILENAMES": _SWIFTSHADER}),
+}
 
 
 class Refused(Exception):

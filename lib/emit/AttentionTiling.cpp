@@ -124,6 +124,11 @@ std::vector<AttentionTiling> rankTilings(AttentionTiling t,
           if (t.fits(target) && registersOf(t) <= kMostRegisters)
             ranked.emplace(distanceFromBest(t, target), t);
         }
+  // A target's matrices may be too large for registers or for shared memory.
+  if (ranked.empty() && t.matrices) {
+    t.matrices = t.fragments = false;
+    return rankTilings(t, target);
+  }
   auto tilings = llvm::make_second_range(ranked);
   return {tilings.begin(), tilings.end()};
 }

@@ -107,6 +107,9 @@ std::vector<BackwardTiling> rankTilings(BackwardTiling t,
         if (t.fits(target) && registersOf(t) <= kMostRegisters)
           ranked.emplace(distanceFromBest(t), t);
       }
+  // A target's matrices may be too large for registers or for shared memory.
+  if (ranked.empty() && std::exchange(t.matrices, false))
+    return rankTilings(t, target);
   auto tilings = llvm::make_second_range(ranked);
   return {tilings.begin(), tilings.end()};
 }

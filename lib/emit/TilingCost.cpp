@@ -176,17 +176,25 @@ std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
             best.erase(std::prev(best.end()));
         }
   };
-  int64_t mostUnits = t.matrices ? 8 : 32;
-  for (t.unitsM = 1; t.unitsM <= mostUnits; t.unitsM *= 2)
-    for (t.unitsN = 1; t.unitsN <= mostUnits; t.unitsN *= 2)
-      for (int64_t heldM : {1, 2, 3, 4, 6, 7, 8})
-        for (int64_t heldN : {1, 2, 3, 4, 8}) {
-          t.tileM = t.unitsM * heldM * t.fragmentM();
-          t.tileN = t.unitsN * heldN * t.fragmentN();
-          if (double(t.tileM) < 2 * problem.rowsWithGaps + 32 &&
-              double(t.tileN) < 2 * problem.columns + 32)
-            tryDepths();
-        }
+  auto tryTiles = [&] {
+    int64_t mostUnits = t.matrices ? 8 : 32;
+    for (t.unitsM = 1; t.unitsM <= mostUnits; t.unitsM *= 2)
+      for (t.unitsN = 1; t.unitsN <= mostUnits; t.unitsN *= 2)
+        for (int64_t heldM : {1, 2, 3, 4, 6, 7, 8})
+          for (int64_t heldN : {1, 2, 3, 4, 8}) {
+            t.tileM = t.unitsM * heldM * t.fragmentM();
+            t.tileN = t.unitsN * heldN * t.fragmentN();
+            if (double(t.tileM) < 2 * problem.rowsWithGaps + 32 &&
+                double(t.tileN) < 2 * problem.columns + 32)
+              tryDepths();
+          }
+  };
+  tryTiles();
+  // A target's matrices may be too large for the problem or for shared memory.
+  if (byTile.empty()) {
+    t.matrices = t.direct = false;
+    tryTiles();
+  }
 
   std::multimap<double, Tiling> ranked;
   for (auto &[tile, best] : byTile)

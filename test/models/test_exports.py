@@ -7,6 +7,7 @@ import re
 import harness
 import numpy as np
 import pytest
+from target_limits import check_model, modelled_gpus
 
 torch = pytest.importorskip("torch")
 tiny = pytest.importorskip("models.tiny")
@@ -64,6 +65,15 @@ def test_one_module_matches_pytorch(exported, name, exporter, stack, precision, 
     harness.graphc("compile", exported(name, exporter), *flags, device=device)
     check(module, name, precision, device, batch=3, length=37, past=0)
     check(module, name, precision, device, batch=1, length=1, past=70)
+
+
+@pytest.mark.parametrize("precision", ["f32", "f16"])
+@pytest.mark.parametrize("name", tiny.NETWORKS)
+def test_stays_inside_the_limits_of_modelled_gpus(exported, name, precision, tmp_path):
+    samples = {"f32": ["apple-m1", "adreno-610"], "f16": ["amd-rdna3", "intel-arc-b580"]}
+    targets = modelled_gpus(samples[precision][name in ("gpt2", "llama")])
+    flags = ["--precision", precision, *ranges(name)]
+    check_model(exported(name, "torchscript"), tmp_path, *flags, targets=targets)
 
 
 @exporters

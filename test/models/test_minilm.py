@@ -6,6 +6,7 @@ import harness
 import numpy as np
 import onnxruntime
 import pytest
+from target_limits import check_model, modelled_gpus
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 SENTENCES = [
@@ -26,6 +27,7 @@ def test_padded_batches(pretrained, precision, device, tmp_path):
     source, module = Path(download(REPOSITORY, "onnx/model.onnx")), tmp_path / "m.gcm"
     flags = ["--dim=batch_size=1..8", "--dim=sequence_length=1..128", "--precision", precision]
     harness.graphc("compile", source, "-o", module, *flags, device=device)
+    check_model(source, tmp_path, *flags, targets=modelled_gpus("mali-valhall"))
     # The embeddings, the mask, and six layers.
     assert harness.inspect(module, device=device)["dispatches"] <= 2 + 6 * 8
 

@@ -10,6 +10,7 @@ import onnxruntime
 import pytest
 from harness import assert_matches, graphc
 from PIL import Image
+from target_limits import TARGETS, check_model
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 EGYPTIAN_CAT = 285
@@ -42,3 +43,9 @@ def test_photograph(folder, expected, precision, device, tmp_path):
     top_five = [int(index) for index in re.findall(r"(\d+) \(", graphc(*command, device=device))]
     assert top_five == list(np.argsort(-expected[0])[:5])
     assert top_five[0] == EGYPTIAN_CAT
+
+
+@pytest.mark.parametrize("precision", ["f32", "f16"])
+def test_stays_inside_the_limits_of_modelled_gpus(folder, precision, tmp_path):
+    flags = ["--precision", precision]
+    check_model(folder / "resnet18.onnx", tmp_path, *flags, targets=TARGETS.values())

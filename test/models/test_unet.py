@@ -6,6 +6,7 @@ import warnings
 import harness
 import numpy as np
 import pytest
+from target_limits import check_model, modelled_gpus
 
 torch = pytest.importorskip("torch")
 unet = pytest.importorskip("benchmark.unet")
@@ -33,6 +34,7 @@ def test_one_module_serves_every_side(portable, program, tmp_path):
         )
     ranges = ["--dim=height=64..1024", "--dim=width=64..1024"]
     harness.graphc("compile", source, "-o", module, *ranges, device=portable)
+    check_model(source, tmp_path, *ranges, "--precision=f16", targets=modelled_gpus("amd-polaris"))
 
     images = [torch.randn(1, 3, *shape) for shape in SHAPES]
     for i, image in enumerate(images):

@@ -95,6 +95,41 @@ TEST_F(ProgramTest, RunsEveryExtentInRangeAndRefusesTheRest) {
   EXPECT_EQ(runOn(program, {1}), Values{5});
 }
 
+/// A device as GRAPHC_VULKAN_RESTRICT=`settings` leaves it.
+Device openRestricted(const std::string &selector, const char *settings) {
+  constexpr const char *kVariable = "GRAPHC_VULKAN_RESTRICT";
+  const char *set = std::getenv(kVariable);
+  std::string before = set ? set : "";
+  setenv(kVariable, settings, 1);
+  Result<Device> device = Device::open(selector);
+  setenv(kVariable, before.c_str(), 1);
+  return valueOf(device);
+}
+
+TEST_F(ProgramTest, SplitsLongRunsBetweenDispatches) {
+  // Each dispatch is taken to need 5 us and a little more.
+  device = openRestricted(selector(), "submit_microseconds=9");
+  Program program = load(kChain);
+  for (int32_t first : {1, 2}) {
+    Values input = countFrom(first, 7);
+    uint64_t waits = device.counters().waits;
+    EXPECT_EQ(growth(&Counters::submits,
+                     [&] { EXPECT_EQ(runOn(program, input), chainOf(input)); }),
+              2U);
+    EXPECT_EQ(device.counters().waits, waits + 1);
+  }
+}
+
+TEST_F(ProgramTest, RefusesMoreAllocationsThanTheDeviceAllows) {
+  device = openRestricted(selector(), "max_allocation_count=2");
+  TensorType type{DType::I32, {3}};
+  std::vector tensors{valueOf(device.allocate(type)),
+                      valueOf(device.allocate(type))};
+  EXPECT_TRUE(failsWith(device.allocate(type), "at most 2 allocations"));
+  tensors.pop_back();
+  EXPECT_TRUE(device.allocate(type).ok());
+}
+
 TEST_F(ProgramTest, TakesItsOwnOutputAsInput) {
   Program program = load(kChain);
   std::vector<TensorView> once = valueOf(program.run({{viewOf({1, 2})}}));

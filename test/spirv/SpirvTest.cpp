@@ -137,6 +137,58 @@ TEST_F(SpirvTest, PreservesNanWhereTheDeviceOffersIt) {
   EXPECT_EQ(mode[1], 32u);
 }
 
+/// The widths for which `words` have an execution mode.
+std::vector<uint32_t> widthsWith(uint32_t mode,
+                                 llvm::ArrayRef<uint32_t> words) {
+  std::vector<uint32_t> widths;
+  for (words = words.drop_front(5); !words.empty();
+       words = words.drop_front(words[0] >> 16))
+    if (words[0] == (4 << 16 | /*OpExecutionMode*/ 16) && words[2] == mode)
+      widths.push_back(words[3]);
+  llvm::sort(widths);
+  return widths;
+}
+
+TEST_F(SpirvTest, ModesForHalvesExtendToTheWidthsThatAreTiedToThem) {
+  using runtime::vulkan::addFloatControls;
+  using Widths = std::vector<uint32_t>;
+  constexpr uint32_t kSubnormals = 4459, kNearestEven = 4462;
+  std::string body = R"(
+    kernel.func @halves inputs 0 workgroup 1 grid [1, 1, 1] {
+      %one = arith.constant 1.0 : f32
+      %word = kernel.pack_halves %one, %one
+      %id = kernel.local_id
+      %low, %high = kernel.unpack_halves %id
+    })";
+  std::vector<uint32_t> portable = compile(body, {}).words;
+  std::vector<uint32_t> native =
+      compile("module attributes {graph.target = {float16 = true}} {" + body +
+                  "}",
+              {})
+          .words;
+  VkPhysicalDeviceFloatControlsProperties controls{
+      .denormBehaviorIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL,
+      .roundingModeIndependence =
+          VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY,
+      .shaderDenormPreserveFloat16 = true,
+      .shaderRoundingModeRTEFloat16 = true,
+      .shaderRoundingModeRTEFloat32 = true};
+  auto widths = [&](uint32_t mode, const std::vector<uint32_t> &words) {
+    return widthsWith(mode, addFloatControls(words, controls));
+  };
+  EXPECT_EQ(widths(kSubnormals, portable), Widths{16});
+  EXPECT_EQ(widths(kSubnormals, native), Widths{16});
+  EXPECT_EQ(widths(kNearestEven, native), Widths{16});
+
+  controls.denormBehaviorIndependence = controls.roundingModeIndependence =
+      VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  EXPECT_EQ(widths(kNearestEven, native), (Widths{16, 32}));
+  EXPECT_EQ(widths(kNearestEven, portable), Widths{});
+  EXPECT_EQ(widths(kSubnormals, native), Widths{});
+  controls.shaderDenormPreserveFloat32 = true;
+  EXPECT_EQ(widths(kSubnormals, native), (Widths{16, 32}));
+}
+
 TEST_F(SpirvTest, ReportsWhatCannotBeCrossCompiled) {
   SpirvKernel cut = compile(makeKernel(1, 0), {});
   cut.words.resize(3);
