@@ -86,6 +86,8 @@ def problems_of(ours: Record, theirs: Record) -> list[str]:
         problems.append("the losses differ")
     if not theirs["losses"][-1] < (1 - 2 * F16_TOLERANCE) * theirs["losses"][0]:
         problems.append("the loss falls too little to check the gradients")
+    if ours["submits"] != 1:
+        problems.append(f"a step takes {ours['submits']} submits")
     if ("NVIDIA" in ours["device"]) != (DEVICE == "cuda"):
         problems.append(f"graphc ran on {ours['device']}, which is not PyTorch's device")
     return problems

@@ -138,6 +138,8 @@ void run(const std::string &path, const char *irPath) {
   std::cout << "{\"device\": \"" << device.name()
             << "\", \"first_ms\": " << first << ", \"dispatches\": "
             << (after.dispatches - before.dispatches) / (rounds * steps)
+            << ", \"submits\": "
+            << (after.submits - before.submits) / (rounds * steps)
             << ", \"peak_bytes\": " << device.memoryUsage().peak;
   // As strings, since JSON has no NaN.
   printList("losses", losses);
