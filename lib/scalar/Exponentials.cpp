@@ -2,6 +2,9 @@
 //
 // Each list of coefficients is a minimax fit of the function, over the interval
 // that its comment gives, to less than one unit in the last place.
+//
+// Vulkan lets the device's exponential turn NaN into a number, as SwiftShader's
+// does, so NaN always takes another branch.
 #include "lib/scalar/FloatFunctions.h"
 
 #include <cmath>
@@ -167,7 +170,7 @@ Reg tanh(Reg x) {
   Reg near =
       oddSeries(a, {-0.333329469, 0.133207247, -0.0526718013, 0.0164375622});
   Reg far = 1 - 2 / (deviceExp2(a * (2 * std::numbers::log2e)) + 1);
-  return copySign(select(a < 0.55, near, far), x);
+  return copySign(select(a >= 0.55, far, near), x);
 }
 
 Reg asinh(Reg x) {
@@ -203,10 +206,12 @@ Reg erf(Reg x) {
   Reg a = abs(x);
   Reg logarithm = polynomial(a, {-0.0060032499, -1.60438347, -0.95517081,
                                  -0.120289654, 0.0187487677, -0.00131861377});
-  return select(a < 1, near, copySign(1 - deviceExp2(logarithm), x));
+  return select(a >= 1, copySign(1 - deviceExp2(logarithm), x), near);
 }
 
-Reg sigmoid(Reg x) { return 1 / (deviceExp2(x * -std::numbers::log2e) + 1); }
+Reg sigmoid(Reg x) {
+  return select(isNan(x), x, 1 / (deviceExp2(x * -std::numbers::log2e) + 1));
+}
 
 Reg softplus(Reg x) {
   return select(x < 0, 0, x) + log1pNearZero(deviceExp(-abs(x)));

@@ -44,7 +44,7 @@ Reg applyToFloat(UnaryKind kind, Reg x) {
   case UnaryKind::Rsqrt:
     return rsqrt(x);
   case UnaryKind::Exp:
-    return deviceExp(x);
+    return select(isNan(x), x, deviceExp(x));
   case UnaryKind::Expm1:
     return expm1(x);
   case UnaryKind::Log:

@@ -154,8 +154,11 @@ void Context::count(uint64_t Counters::*counter, uint64_t amount) {
 }
 
 void Context::drain() {
-  std::lock_guard lock(queueMutex);
-  api.vkQueueWaitIdle(queue);
+  std::unique_lock lock(queueMutex);
+  VkResult result = api.vkQueueWaitIdle(queue);
+  lock.unlock();
+  if (result != VK_SUCCESS)
+    lose(result);
 }
 
 Counters Context::counters() const {

@@ -3,6 +3,7 @@
 #include "runtime/Cache.h"
 #include "runtime/Checksum.h"
 #include "runtime/vulkan/FloatControls.h"
+#include "runtime/vulkan/PointerCasts.h"
 
 #include <algorithm>
 #include <atomic>
@@ -95,6 +96,9 @@ VkResult createPipeline(const Context &context, const Kernel &kernel,
   const VolkDeviceTable &api = context.api;
   std::vector<uint32_t> spirv =
       addFloatControls(kernel.spirv, context.physical.floatControls);
+  constexpr uint32_t kSwiftShaderVendor = 0x1ae0;
+  if (context.physical.properties.vendorID == kSwiftShaderVendor)
+    spirv = castPointersThroughWords(spirv);
   VkShaderModuleCreateInfo code{.sType =
                                     VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                 .codeSize = spirv.size() * sizeof(uint32_t),
