@@ -1,4 +1,5 @@
 #include "runtime/Checksum.h"
+#include "runtime/ForeignFile.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/Module_generated.h"
 
@@ -15,14 +16,24 @@ Status damaged(const char *detail) {
   return fail(Code::InvalidModule, "the module is damaged: ", detail);
 }
 
+Status refuseOtherFile(Bytes file) {
+  std::string_view bytes(reinterpret_cast<const char *>(file.data()),
+                         file.size());
+  if (bytes.starts_with("\x89GCM"))
+    return damaged("its line ends were converted, as if it were text");
+  if (auto mistake = nameForeignFile(bytes, "a graphc module"))
+    return fail(Code::InvalidModule, *mistake);
+  return fail(Code::InvalidModule,
+              "not a graphc module; `graphc compile` makes one from a model");
+}
+
 Result<FileHeader> readHeader(Bytes file) {
   FileHeader header;
   if (file.empty())
     return fail(Code::InvalidModule, "not a graphc module: it is empty");
   if (std::memcmp(file.data(), FileHeader::kMagic.data(),
                   std::min(file.size(), FileHeader::kMagic.size())) != 0)
-    return fail(Code::InvalidModule,
-                "not a graphc module; `graphc compile` makes one from a model");
+    return refuseOtherFile(file);
   if (file.size() < sizeof header)
     return fail(Code::InvalidModule, "the module is cut short: it has only ",
                 file.size(), " bytes");
@@ -45,149 +56,168 @@ Result<FileHeader> readHeader(Bytes file) {
   return header;
 }
 
-template <typename Stored, typename Convert>
-auto readAll(const Stored *items, Convert convert) {
-  std::vector<decltype(convert(items->Get(0)))> result;
-  result.reserve(items->size());
-  for (const auto *item : *items)
-    result.push_back(convert(item));
-  return result;
-}
+/// Copies a verified description. Any number of its tables may point to one
+/// string or vector, so what they come to is held to a quota.
+class Decoder {
+public:
+  explicit Decoder(size_t descriptionBytes)
+      : quota(kFreeBytes + kMostGrowth * descriptionBytes) {}
 
-/// The verifier does not check the alignment of a vector of structs, so each is
-/// read from a copy.
-template <typename Struct, typename Convert>
-auto readAll(const flatbuffers::Vector<const Struct *> *items,
-             Convert convert) {
-  std::vector<decltype(convert(items->Get(0)))> result;
-  result.reserve(items->size());
-  for (size_t i = 0; i < items->size(); ++i) {
-    Struct copy;
-    std::memcpy(&copy, items->Data() + i * sizeof copy, sizeof copy);
-    result.push_back(convert(&copy));
+  Result<ModuleContents> run(const schema::Module *stored, Bytes weights) {
+    ModuleContents module{readAll(stored->symbols()), readAll(stored->inputs()),
+                          readAll(stored->outputs()), readAll(stored->plans())};
+    for (const schema::Weight &weight : readAll(stored->weights())) {
+      if (weight.offset() > weights.size() ||
+          weight.size() > weights.size() - weight.offset())
+        return damaged("a weight lies outside it");
+      module.weights.push_back(weights.subspan(weight.offset(), weight.size()));
+    }
+    GRAPHC_TRY(status);
+    return module;
   }
-  return result;
-}
 
-Expression readExpression(const schema::Expression *stored) {
-  return {readAll(stored->steps(), [](const schema::Operation *step) {
-    return Expression::Step{static_cast<Expression::Op>(step->op()),
-                            step->operand()};
-  })};
-}
+private:
+  static constexpr uint64_t kFreeBytes = 1 << 24, kMostGrowth = 64;
 
-Symbol readSymbol(const schema::Symbol *stored) {
-  return {stored->name()->str(), stored->lo(), stored->hi()};
-}
-
-Port readPort(const schema::Port *stored) {
-  return {stored->name()->str(), static_cast<DType>(stored->dtype()),
-          readAll(stored->extents(), readExpression)};
-}
-
-Guard readGuard(const schema::Guard *stored) {
-  return {stored->equal(), readExpression(stored->lhs()),
-          readExpression(stored->rhs()), stored->message()->str()};
-}
-
-Kernel readKernel(const schema::Kernel *stored) {
-  const uint32_t *words = stored->spirv()->data();
-  return {stored->name()->str(),
-          {words, words + stored->spirv()->size()},
-          stored->workgroup_size(),
-          stored->subgroup_size(),
-          stored->instructions() ? readExpression(stored->instructions())
-                                 : Expression()};
-}
-
-Parameter readParameter(const schema::Parameter *stored) {
-  return {static_cast<Parameter::Kind>(stored->kind()), stored->index(),
-          stored->extent() ? readExpression(stored->extent()) : Expression()};
-}
-
-Node readNode(const schema::Node *stored) {
-  return {stored->name()->str(), stored->type()->str()};
-}
-
-Result<Dispatch> readDispatch(const schema::Dispatch *stored) {
-  auto grid = readAll(stored->grid(), readExpression);
-  if (grid.size() != 3)
-    return damaged("a grid does not have three axes");
-  return Dispatch{stored->kernel(),
-                  {grid[0], grid[1], grid[2]},
-                  readAll(stored->pushed(), readParameter),
-                  readAll(stored->tabled(), readParameter),
-                  stored->barrier_before(),
-                  readAll(stored->nodes(), readNode),
-                  readExpression(stored->flops()),
-                  readExpression(stored->bytes()),
-                  stored->layout_conversion(),
-                  stored->table_count()};
-}
-
-Step readStep(const schema::Step *stored) {
-  return {static_cast<Step::Kind>(stored->kind()),
-          stored->index(),
-          stored->count(),
-          {stored->symbols()->begin(), stored->symbols()->end()},
-          readAll(stored->values(), readExpression),
-          readNode(stored->node())};
-}
-
-Result<Target> readRequirements(const schema::Plan *stored) {
-  Target target;
-  target.name = stored->target_name()->str();
-  forEachTargetField(target, [](const char *, auto &field) { field = 0; });
-  for (const schema::Requirement *requirement : *stored->requirements()) {
-    std::string key = requirement->key()->str();
-    bool known = false;
-    forEachTargetField(target, [&](const char *candidate, auto &field) {
-      if (key != candidate)
-        return;
-      field = requirement->value();
-      known = true;
-    });
-    if (!known)
-      return fail(Code::InvalidModule, "the module needs \"", key,
-                  "\", which is newer than this runtime; update graphc");
+  void refuse(Status reason) {
+    if (status.ok())
+      status = std::move(reason);
   }
-  return target;
-}
 
-Result<Plan> readPlan(const schema::Plan *stored) {
-  GRAPHC_TRY_VALUE(required, readRequirements(stored));
-  Plan plan{required,
-            readAll(stored->guards(), readGuard),
-            readAll(stored->kernels(), readKernel),
-            {},
-            stored->arena_bytes(),
-            stored->peak_live_bytes(),
-            readAll(stored->steps(), readStep),
-            readAll(stored->checks(), readGuard)};
-  for (const schema::Dispatch *item : *stored->dispatches()) {
-    GRAPHC_TRY_VALUE(dispatch, readDispatch(item));
-    plan.dispatches.push_back(std::move(dispatch));
+  /// After any refusal, nothing more is copied.
+  bool take(uint64_t bytes) {
+    if (bytes > quota)
+      refuse(damaged("its description repeats itself too often"));
+    quota -= std::min(bytes, quota);
+    return status.ok();
   }
-  return plan;
-}
 
-Result<ModuleContents> readModule(const schema::Module *stored, Bytes weights) {
-  ModuleContents module{readAll(stored->symbols(), readSymbol),
-                        readAll(stored->inputs(), readPort),
-                        readAll(stored->outputs(), readPort)};
-  for (const schema::Plan *item : *stored->plans()) {
-    GRAPHC_TRY_VALUE(plan, readPlan(item));
-    module.plans.push_back(std::move(plan));
+  std::string read(const flatbuffers::String *stored) {
+    return take(stored->size()) ? stored->str() : "";
   }
-  auto copyOf = [](const schema::Weight *weight) { return *weight; };
-  for (const schema::Weight &weight : readAll(stored->weights(), copyOf)) {
-    if (weight.offset() > weights.size() ||
-        weight.size() > weights.size() - weight.offset())
-      return damaged("a weight lies outside it");
-    module.weights.push_back(weights.subspan(weight.offset(), weight.size()));
+
+  std::vector<uint32_t> read(const flatbuffers::Vector<uint32_t> *stored) {
+    if (!take(stored->size() * sizeof(uint32_t)))
+      return {};
+    return {stored->data(), stored->data() + stored->size()};
   }
-  return module;
-}
+
+  Expression::Step read(const schema::Operation *stored) {
+    return {static_cast<Expression::Op>(stored->op()), stored->operand()};
+  }
+
+  schema::Weight read(const schema::Weight *stored) { return *stored; }
+
+  Expression read(const schema::Expression *stored) {
+    return stored ? Expression{readAll(stored->steps())} : Expression();
+  }
+
+  Symbol read(const schema::Symbol *stored) {
+    return {read(stored->name()), stored->lo(), stored->hi()};
+  }
+
+  Port read(const schema::Port *stored) {
+    return {read(stored->name()), static_cast<DType>(stored->dtype()),
+            readAll(stored->extents())};
+  }
+
+  Guard read(const schema::Guard *stored) {
+    return {stored->equal(), read(stored->lhs()), read(stored->rhs()),
+            read(stored->message())};
+  }
+
+  Kernel read(const schema::Kernel *stored) {
+    return {read(stored->name()), read(stored->spirv()),
+            stored->workgroup_size(), stored->subgroup_size(),
+            read(stored->instructions())};
+  }
+
+  Parameter read(const schema::Parameter *stored) {
+    return {static_cast<Parameter::Kind>(stored->kind()), stored->index(),
+            read(stored->extent())};
+  }
+
+  Node read(const schema::Node *stored) {
+    return {read(stored->name()), read(stored->type())};
+  }
+
+  Dispatch read(const schema::Dispatch *stored) {
+    std::vector<Expression> grid = readAll(stored->grid());
+    if (grid.size() != 3) {
+      refuse(damaged("a grid does not have three axes"));
+      return {};
+    }
+    return {stored->kernel(),
+            {grid[0], grid[1], grid[2]},
+            readAll(stored->pushed()),
+            readAll(stored->tabled()),
+            stored->barrier_before(),
+            readAll(stored->nodes()),
+            read(stored->flops()),
+            read(stored->bytes()),
+            stored->layout_conversion(),
+            stored->table_count()};
+  }
+
+  Step read(const schema::Step *stored) {
+    return {static_cast<Step::Kind>(stored->kind()),
+            stored->index(),
+            stored->count(),
+            read(stored->symbols()),
+            readAll(stored->values()),
+            read(stored->node())};
+  }
+
+  Target readRequirements(const schema::Plan *stored) {
+    Target target;
+    target.name = read(stored->target_name());
+    forEachTargetField(target, [](const char *, auto &field) { field = 0; });
+    for (const schema::Requirement *requirement : *stored->requirements()) {
+      std::string key = read(requirement->key());
+      bool known = false;
+      forEachTargetField(target, [&](const char *candidate, auto &field) {
+        if (key != candidate)
+          return;
+        field = requirement->value();
+        known = true;
+      });
+      if (!known)
+        refuse(fail(Code::InvalidModule, "the module needs \"", key,
+                    "\", which is newer than this runtime; update graphc"));
+    }
+    return target;
+  }
+
+  Plan read(const schema::Plan *stored) {
+    return {readRequirements(stored),   readAll(stored->guards()),
+            readAll(stored->kernels()), readAll(stored->dispatches()),
+            stored->arena_bytes(),      stored->peak_live_bytes(),
+            readAll(stored->steps()),   readAll(stored->checks())};
+  }
+
+  template <typename Stored>
+  auto readAll(const flatbuffers::Vector<Stored> *items)
+      -> std::vector<decltype(read(items->Get(0)))> {
+    std::vector<decltype(read(items->Get(0)))> result;
+    if (!take(items->size() * sizeof(result[0])))
+      return result;
+    result.reserve(items->size());
+    for (flatbuffers::uoffset_t i = 0; i < items->size(); ++i) {
+      if constexpr (std::is_pointer_v<Stored>) {
+        // The verifier does not check the alignment of a vector of structs.
+        std::remove_const_t<std::remove_pointer_t<Stored>> copy;
+        std::memcpy(&copy, items->Data() + i * sizeof copy, sizeof copy);
+        result.push_back(read(&copy));
+      } else {
+        result.push_back(read(items->Get(i)));
+      }
+    }
+    return result;
+  }
+
+  uint64_t quota;
+  Status status;
+};
 
 } // namespace
 
@@ -207,8 +237,9 @@ Result<ModuleContents> decodeModule(Bytes file) {
       kMaxNesting, description.size() / 4);
   if (!schema::VerifyModuleBuffer(verifier))
     return damaged("its description cannot be read");
-  return readModule(schema::GetModule(aligned.data()),
-                    file.subspan(header.weightsOffset()));
+  return Decoder(description.size())
+      .run(schema::GetModule(aligned.data()),
+           file.subspan(header.weightsOffset()));
 }
 
 } // namespace graphc::runtime

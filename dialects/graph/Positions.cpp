@@ -1,5 +1,7 @@
 #include "dialects/graph/Positions.h"
 
+#include "lib/support/DimSize.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -64,7 +66,7 @@ std::optional<Dim> ofBinary(BinaryKind kind, const Dim &a, const Dim &b) {
   case BinaryKind::Sub:
     return a - b;
   case BinaryKind::Mul:
-    return a * b;
+    return canMultiply({a, b}) ? std::optional(a * b) : std::nullopt;
   case BinaryKind::Min:
     return min(a, b);
   case BinaryKind::Max:
@@ -93,7 +95,7 @@ std::optional<Dim> Positions::at(Value value, ArrayRef<Dim> index) {
   Index generic = genericIndex(shapeOf(value));
   if (formulas.size() < kMostValues && formulas.try_emplace(value).second)
     if (std::optional<Dim> found = compute(op, generic);
-        found && fits(*found, dtype))
+        found && fits(*found, dtype) && isTractable(*found))
       formulas[value] = found;
   std::optional<Dim> formula = formulas.lookup(value);
   return formula ? instantiate(*formula, generic, index) : formula;

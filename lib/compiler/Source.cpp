@@ -4,8 +4,9 @@
 #include "dialects/kernel/KernelOps.h"
 #include "lib/compiler/Errors.h"
 #include "lib/compiler/Extents.h"
-#include "lib/io/File.h"
+#include "lib/support/Text.h"
 #include "passes/autodiff/Passes.h"
+#include "runtime/ForeignFile.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -94,15 +95,18 @@ Source::fromOnnx(std::shared_ptr<llvm::MemoryBuffer> bytes,
   return Source(file, std::move(model));
 }
 
-llvm::Expected<Source> Source::fromMlir(StringRef text,
+llvm::Expected<Source> Source::fromMlir(StringRef bytes,
                                         const std::string &file) {
-  text.consume_front(io::kByteOrderMark);
+  std::string text = decodeText(bytes);
+  if (auto mistake = nameForeignFile(text, "IR text");
+      mistake && !text.starts_with("{-#"))
+    return makeError("{}: {}", file, *mistake);
+  GRAPHC_CHECK(inFile(file, checkNesting(text)));
   std::shared_ptr<MLIRContext> context = makeContext();
   OwningOpRef<ModuleOp> module;
   Phase phase = Phase::Graph;
   GRAPHC_CHECK(captureDiagnostics(*context, file, [&] {
-    // The copy ends with the zero that the parser needs.
-    module = parseSourceString<ModuleOp>(text.str(), context.get(), file);
+    module = parseSourceString<ModuleOp>(text, context.get(), file);
     if (!module)
       return failure();
     FailureOr<func::FuncOp> program = isolateProgram(*module);

@@ -18,7 +18,7 @@ public:
   /// The program is `@main`, or the only function. Arguments and results
   /// without a `graph.name` are called `input0`, `output0` and so on. Text that
   /// has fusions or launches is in `Phase::Optimized`, and is not fused again.
-  static llvm::Expected<Source> fromMlir(llvm::StringRef text,
+  static llvm::Expected<Source> fromMlir(llvm::StringRef bytes,
                                          const std::string &file);
 
   std::vector<InputInfo> inputs() const;

@@ -9,9 +9,6 @@
 
 namespace graphc::io {
 
-/// What editors on Windows put at the start of a text file.
-inline constexpr llvm::StringLiteral kByteOrderMark = "\xef\xbb\xbf";
-
 /// Maps or reads a file, which may be a pipe. An empty file is an error.
 llvm::Expected<std::shared_ptr<llvm::MemoryBuffer>>
 readFile(llvm::StringRef path);

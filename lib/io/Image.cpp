@@ -1,8 +1,10 @@
 #include "lib/io/Image.h"
 
 #include "lib/support/Error.h"
+#include "lib/support/Limits.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Endian.h"
 
 #include <libexif/exif-data.h>
 #include <stb/stb_image.h>
@@ -27,10 +29,39 @@ struct Plane {
   std::vector<float> values;
 };
 
+constexpr llvm::StringRef kExifHeader("Exif\0\0", 6);
+
+/// libexif's own search gives up at a comment or a table before the segment.
+std::string exifOfJpeg(llvm::StringRef bytes) {
+  // A segment is 0xFF, its type, and a length that counts itself.
+  constexpr uint8_t kApp1 = 0xe1, kStartOfScan = 0xda;
+  for (bytes = bytes.substr(2); bytes.size() >= 4 && bytes[0] == '\xff';) {
+    uint8_t type = bytes[1];
+    size_t end = 2 + llvm::support::endian::read16be(bytes.data() + 2);
+    if (type == kStartOfScan)
+      break;
+    if (type == kApp1 && bytes.slice(4, end).starts_with(kExifHeader))
+      return bytes.slice(4, end).str();
+    bytes = bytes.substr(type == 0xff ? 1 : end);
+  }
+  return {};
+}
+
+std::string exifOfPng(llvm::StringRef bytes) {
+  // A chunk is its length, its type, its contents and a checksum.
+  for (bytes = bytes.substr(8); bytes.size() >= 12;) {
+    size_t length = llvm::support::endian::read32be(bytes.data());
+    if (bytes.substr(4, 4) == "eXIf")
+      return (kExifHeader + bytes.substr(8, length)).str();
+    bytes = bytes.substr(length + 12);
+  }
+  return {};
+}
+
 /// EXIF's orientation, from 1 to 8, of which 1 is upright.
-int orientationOf(llvm::StringRef bytes) {
-  if (!isJpeg(bytes))
-    return 1;
+int orientationOf(llvm::StringRef file) {
+  std::string exif = isJpeg(file) ? exifOfJpeg(file) : exifOfPng(file);
+  llvm::StringRef bytes = exif;
   std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
       exif_data_new_from_data(bytes.bytes_begin(), bytes.size()),
       exif_data_unref);
@@ -57,22 +88,52 @@ Plane turnUpright(const Plane &stored, int orientation) {
   return result;
 }
 
-/// The planes as stored: one of grey or three of colour.
-llvm::Expected<std::vector<Plane>> decode(llvm::StringRef bytes) {
+llvm::Error checkPixels(const char *subject, int64_t height, int64_t width) {
+  if (double(std::max<int64_t>(height, 1)) *
+          double(std::max<int64_t>(width, 1)) <=
+      limits::kPixels)
+    return llvm::Error::success();
+  return makeError("{} is {} by {}, more than the {} pixels that are supported",
+                   subject, width, height, limits::kPixels);
+}
+
+llvm::Error cannotDecode(llvm::StringRef reason) {
+  return makeError(
+      "cannot decode the image, which may be cut short or damaged ({})",
+      reason.empty() ? "no more data" : reason.str());
+}
+
+/// Checks what the header claims, before memory is taken for it.
+llvm::Error checkHeader(llvm::StringRef bytes) {
   if (bytes.size() > INT_MAX)
     return makeError("the image is larger than 2 GiB");
+  int width = 0, height = 0;
+  if (!stbi_info_from_memory(bytes.bytes_begin(),
+                             static_cast<int>(bytes.size()), &width, &height,
+                             nullptr))
+    return cannotDecode("its header is not that of a PNG, or of a JPEG with 8 "
+                        "bits and Huffman codes");
+  if (llvm::Error error = checkPixels("the image", height, width))
+    return error;
+  // A JPEG takes a bit for a block of 64, and a PNG a deflated bit for each.
+  uint64_t pixelsPerByte = 8 * (isJpeg(bytes) ? 64 : limits::kArchiveGrowth);
+  if (uint64_t(height) * uint64_t(width) > bytes.size() * pixelsPerByte)
+    return cannotDecode("it has too few bytes for its size");
+  return llvm::Error::success();
+}
+
+/// The planes as stored: one of grey or three of colour.
+llvm::Expected<std::vector<Plane>> decode(llvm::StringRef bytes) {
+  if (llvm::Error error = checkHeader(bytes))
+    return error;
   int width = 0, height = 0, stride = 0;
   std::unique_ptr<stbi_us, decltype(&stbi_image_free)> pixels(
       stbi_load_16_from_memory(bytes.bytes_begin(),
                                static_cast<int>(bytes.size()), &width, &height,
                                &stride, 0),
       stbi_image_free);
-  if (!pixels) {
-    llvm::StringRef reason = stbi_failure_reason();
-    return makeError("cannot decode the image, which may be cut short or "
-                     "damaged ({})",
-                     reason.empty() ? "no more data" : reason.str());
-  }
+  if (!pixels)
+    return cannotDecode(stbi_failure_reason());
   std::vector<Plane> planes(stride < 3 ? 1 : 3, Plane(height, width));
   for (size_t channel = 0; channel < planes.size(); ++channel)
     for (size_t i = 0; i < planes[channel].values.size(); ++i)
@@ -145,7 +206,11 @@ llvm::Expected<HostTensor> parseImage(llvm::StringRef bytes,
   for (Plane &plane : *planes) {
     plane = turnUpright(plane, orientation);
     int64_t height = options.height.value_or(plane.height);
-    plane = resampleRowsToColumns(plane, options.width.value_or(plane.width));
+    int64_t width = options.width.value_or(plane.width);
+    if (llvm::Error error = checkPixels("the resized image",
+                                        std::max(height, plane.height), width))
+      return error;
+    plane = resampleRowsToColumns(plane, width);
     plane = resampleRowsToColumns(plane, height);
   }
 

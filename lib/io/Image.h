@@ -22,8 +22,8 @@ struct ImageOptions {
 bool isImage(llvm::StringRef bytes);
 
 /// An f32 tensor [1, channels, height, width] of (value - mean) / deviation,
-/// with values in 0..1. Alpha is dropped, and a JPEG is turned upright as its
-/// EXIF data says. Resizing is bilinear and antialiased, as in Pillow and
+/// with values in 0..1. Alpha is dropped, and the image is turned upright as
+/// its EXIF data says. Resizing is bilinear and antialiased, as in Pillow and
 /// torchvision, with which most networks were trained.
 llvm::Expected<HostTensor> parseImage(llvm::StringRef bytes,
                                       const ImageOptions &options);

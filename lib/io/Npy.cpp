@@ -2,6 +2,8 @@
 
 #include "lib/support/Convert.h"
 #include "lib/support/Error.h"
+#include "lib/support/Limits.h"
+#include "runtime/ForeignFile.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Endian.h"
@@ -71,6 +73,9 @@ llvm::Error parseShape(llvm::StringRef text, Header &header) {
     int64_t extent = 0;
     if (text.consumeInteger(10, extent) || extent < 0)
       return damaged("shape");
+    if (header.shape.size() == limits::kRank)
+      return makeError("the array has more than the {} axes that are supported",
+                       limits::kRank);
     header.shape.push_back(extent);
     // Python 2 wrote long integers with a suffix.
     text = text.ltrim("L ");
@@ -82,7 +87,9 @@ llvm::Error parseShape(llvm::StringRef text, Header &header) {
 /// Takes the header off the front of `bytes`.
 llvm::Expected<Header> parseHeader(llvm::StringRef &bytes) {
   if (!bytes.consume_front(kMagic))
-    return makeError("this is not a .npy file");
+    return makeError("{}",
+                     nameForeignFile(bytes, "an .npy file", kArraysFromPyTorch)
+                         .value_or("this is not an .npy file"));
   if (bytes.size() < 6)
     return makeError("the file is cut short inside its header");
   int version = bytes.bytes_begin()[0];
@@ -155,6 +162,13 @@ llvm::Expected<HostTensor> parseNpy(llvm::StringRef bytes,
   if (bytes.size() < static_cast<uint64_t>(needed))
     return makeError("the file is cut short: it has {} of its {} bytes of data",
                      bytes.size(), needed);
+  // np.save may add arrays to an open file, of which np.load reads the first.
+  if (llvm::StringRef rest = bytes.drop_front(needed);
+      !rest.empty() && !isNpy(rest))
+    return makeError(
+        "the file has {} bytes of data, but its header asks for {}\nnote: a "
+        "transfer that converts line ends damages a file so",
+        bytes.size(), needed);
 
   bool aligned = reinterpret_cast<uintptr_t>(bytes.data()) % size == 0;
   if (!aligned || header->bigEndian || header->fortranOrder ||

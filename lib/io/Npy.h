@@ -7,6 +7,10 @@
 
 namespace graphc::io {
 
+/// What to do with a file of torch.save's where arrays are wanted.
+inline constexpr const char *kArraysFromPyTorch =
+    "save the tensor with numpy.save(path, tensor.numpy())";
+
 bool isNpy(llvm::StringRef bytes);
 
 /// Reads versions 1 to 3, in either byte order and either axis order. The

@@ -2,6 +2,10 @@
 
 #include "lib/io/Npy.h"
 #include "lib/support/Error.h"
+#include "lib/support/Limits.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <zip.h>
 
@@ -39,10 +43,39 @@ llvm::Expected<Archive> open(const Source &source, int flags) {
   return archive;
 }
 
-/// Reads until the end, which verifies the checksum, and does not trust the
-/// size that the archive states.
-llvm::Expected<HostTensor> readEntry(zip_t *archive, zip_uint64_t index) {
-  Entry entry(zip_fopen_index(archive, index, 0));
+/// The entries that hold arrays. Entries can share their bytes, so their sizes
+/// are checked together before any is unpacked.
+llvm::Expected<std::vector<zip_stat_t>> listEntries(zip_t *archive,
+                                                    llvm::StringRef bytes) {
+  std::vector<zip_stat_t> entries;
+  uint64_t total = 0;
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); ++i) {
+    zip_stat_t entry;
+    if (zip_stat_index(archive, i, ZIP_FL_ENC_GUESS, &entry) != 0)
+      return makeError("the .npz archive is damaged ({})",
+                       zip_strerror(archive));
+    llvm::StringRef name = entry.name;
+    if (name.ends_with("/data.pkl"))
+      return makeError(
+          "the file is a PyTorch checkpoint, not an .npz archive\nnote: {}",
+          kArraysFromPyTorch);
+    // File managers add folders, and macOS its metadata.
+    if (name.ends_with("/") || name.starts_with("__MACOSX/"))
+      continue;
+    total = llvm::SaturatingAdd<uint64_t>(total, entry.size);
+    entries.push_back(entry);
+  }
+  if (total / limits::kArchiveGrowth > bytes.size())
+    return makeError("the .npz archive would unpack to {} bytes, more than {} "
+                     "times its size",
+                     total, limits::kArchiveGrowth);
+  return entries;
+}
+
+/// Reads until the end, which verifies the checksum. Memory is taken as the
+/// data arrives, since the size that the archive states may be wrong.
+llvm::Expected<HostTensor> readEntry(zip_t *archive, const zip_stat_t &stated) {
+  Entry entry(zip_fopen_index(archive, stated.index, 0));
   if (!entry)
     return makeError("{}", zip_strerror(archive));
   auto bytes = std::make_shared<std::string>();
@@ -51,9 +84,27 @@ llvm::Expected<HostTensor> readEntry(zip_t *archive, zip_uint64_t index) {
              zip_fread(entry.get(), chunk.data(), chunk.size())) {
     if (size < 0)
       return makeError("it is damaged ({})", zip_file_strerror(entry.get()));
-    bytes->append(chunk.data(), size);
+    if (bytes->append(chunk.data(), size).size() > stated.size)
+      return makeError("it is damaged (it is longer than the archive says)");
   }
   return parseNpy(*bytes, bytes);
+}
+
+/// Slashes stay, as in NumPy, since exporters name tensors like paths.
+llvm::Error checkEntryName(llvm::StringRef name) {
+  constexpr size_t kLongest = UINT16_MAX - 4;
+  if (name.size() > kLongest || name.contains('\0'))
+    return makeError("the name of an array in an .npz archive has no zero "
+                     "byte, and at most {} others",
+                     kLongest);
+  llvm::SmallVector<llvm::StringRef> folders;
+  llvm::SplitString(name.take_front(name.find_last_of("/\\") + 1), folders,
+                    "/\\");
+  if (llvm::is_contained(folders, ".."))
+    return makeError("\"{}\" cannot name an array in an .npz archive: it would "
+                     "be unpacked outside the archive's folder",
+                     name.str());
+  return llvm::Error::success();
 }
 
 /// `bytes` are read when the archive is closed.
@@ -98,11 +149,14 @@ llvm::Expected<std::vector<NamedTensor>> parseNpz(llvm::StringRef bytes) {
   if (!archive)
     return archive.takeError();
 
+  auto entries = listEntries(archive->get(), bytes);
+  if (!entries)
+    return entries.takeError();
   std::vector<NamedTensor> tensors;
-  for (zip_int64_t i = 0; i < zip_get_num_entries(archive->get(), 0); ++i) {
-    llvm::StringRef name = zip_get_name(archive->get(), i, ZIP_FL_ENC_GUESS);
-    name.consume_back(".npy");
-    llvm::Expected<HostTensor> tensor = readEntry(archive->get(), i);
+  for (const zip_stat_t &entry : *entries) {
+    llvm::StringRef name = entry.name;
+    name.consume_back_insensitive(".npy");
+    llvm::Expected<HostTensor> tensor = readEntry(archive->get(), entry);
     if (!tensor)
       return makeError("entry \"{}\": {}", name.str(),
                        llvm::toString(tensor.takeError()));
@@ -114,6 +168,9 @@ llvm::Expected<std::vector<NamedTensor>> parseNpz(llvm::StringRef bytes) {
 llvm::Expected<std::string> serializeNpz(llvm::ArrayRef<NamedTensor> tensors) {
   if (tensors.empty())
     return std::string(kEmptyArchive, sizeof(kEmptyArchive));
+  for (const NamedTensor &tensor : tensors)
+    if (llvm::Error error = checkEntryName(tensor.name))
+      return error;
   Source memory(zip_source_buffer_create(nullptr, 0, 0, nullptr));
   llvm::Expected<Archive> archive = open(memory, ZIP_TRUNCATE);
   if (!archive)

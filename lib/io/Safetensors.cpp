@@ -2,6 +2,8 @@
 
 #include "lib/io/File.h"
 #include "lib/support/Json.h"
+#include "lib/support/Limits.h"
+#include "runtime/ForeignFile.h"
 
 #include "llvm/Support/Endian.h"
 
@@ -29,15 +31,11 @@ std::optional<DType> typeNamed(llvm::StringRef name) {
 }
 
 llvm::Error refuseOtherFormat(llvm::StringRef bytes) {
-  if (bytes.starts_with("PK\3\4") || bytes.starts_with("\x80"))
-    return makeError(
-        "this is a zip archive or a pickle, as torch.save writes, and not a "
-        "safetensors file\nnote: convert it in Python with "
-        "safetensors.torch.save_file(torch.load(path), new_path)");
-  if (bytes.starts_with("version https://git-lfs"))
-    return makeError("this is a Git LFS pointer, not the safetensors file that "
-                     "it stands for");
-  return makeError("this is not a safetensors file");
+  auto mistake = nameForeignFile(
+      bytes, "a safetensors file",
+      "convert it in Python with safetensors.torch.save_file(torch.load(path), "
+      "new_path)");
+  return makeError("{}", mistake.value_or("this is not a safetensors file"));
 }
 
 /// A list of integers, none of them negative.
@@ -66,6 +64,9 @@ llvm::Expected<Entry> parseEntry(const json::Value &value,
   auto shape = countsOf(fields->getArray("shape"));
   if (!shape)
     return makeError("its shape is not a list of extents");
+  if (shape->size() > limits::kRank)
+    return makeError("it has {} axes, and at most {} are supported",
+                     shape->size(), limits::kRank);
   auto offsets = countsOf(fields->getArray("data_offsets"));
   if (!offsets || offsets->size() != 2 || (*offsets)[0] > (*offsets)[1])
     return makeError("its data_offsets are not a start and an end");
@@ -108,6 +109,9 @@ llvm::Expected<SafetensorsView> parseSafetensors(llvm::StringRef bytes) {
   if (!rest.starts_with("{"))
     return refuseOtherFormat(bytes);
   uint64_t length = llvm::support::endian::read64le(bytes.data());
+  // Text may happen to have a brace there.
+  if (length > UINT32_MAX && nameForeignFile(bytes, ""))
+    return refuseOtherFormat(bytes);
   if (length > kLongestHeader)
     return makeError("a header of {} bytes is more than safetensors allows",
                      length);

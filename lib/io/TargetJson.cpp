@@ -1,6 +1,5 @@
 #include "lib/io/TargetJson.h"
 
-#include "lib/io/File.h"
 #include "lib/support/Json.h"
 #include "runtime/MatrixLayout.h"
 
@@ -97,7 +96,6 @@ llvm::json::Object toJson(const Target &target) {
 
 llvm::Expected<Target> parseTarget(llvm::StringRef text,
                                    llvm::StringRef defaultName) {
-  text.consume_front(kByteOrderMark);
   llvm::Expected<llvm::json::Value> value = parseJson(text);
   if (!value)
     return value.takeError();

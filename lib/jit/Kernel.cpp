@@ -5,6 +5,7 @@
 #include "lib/jit/Operands.h"
 #include "lib/shader/Glsl.h"
 #include "lib/shader/Shader.h"
+#include "lib/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -95,9 +96,8 @@ Kernel Kernel::load(const std::string &path, const Defines &defines) {
   llvm::StringRef bytes = file->getBuffer();
   std::string name = llvm::sys::path::stem(path).str();
   if (!bytes.starts_with("\x03\x02\x23\x07")) {
-    bytes.consume_front(io::kByteOrderMark);
-    return fromSpirv(unwrap(shader::compileGlsl(bytes.str(), path, defines)),
-                     name);
+    return fromSpirv(
+        unwrap(shader::compileGlsl(decodeText(bytes), path, defines)), name);
   }
   if (!defines.empty())
     fail("{}: it is SPIR-V, which has no macros to define", path);

@@ -84,10 +84,14 @@ void addLocations(StringRef tensor, bool isSparse,
     if (isSparse && (field.number() == 1 || field.number() == 2)) {
       addLocations(field.bytes(), /*isSparse=*/false, locations);
     } else if (!isSparse && field.number() == 13) {
-      std::string key, value;
-      readStrings(field.bytes(), {1, key}, {2, value});
+      // A path is bytes, whether or not they are text.
+      StringRef key, value;
+      forEachField(field.bytes(), [&](Field &part) {
+        if (part.number() <= 2)
+          (part.number() == 1 ? key : value) = part.bytes();
+      });
       if (key == "location")
-        locations.insert(value);
+        locations.insert(value.str());
     }
   });
 }

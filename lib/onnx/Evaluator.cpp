@@ -3,12 +3,15 @@
 #include "dialects/graph/ControlOps.h"
 #include "dialects/graph/SourceNodes.h"
 #include "lib/reference/Interpreter.h"
+#include "lib/reference/Work.h"
 
 namespace graphc::onnx {
 namespace {
 
 /// The largest tensor that is computed because a shape depends on it.
 constexpr int64_t kMaxDemandedElements = 1 << 22;
+/// The most work for a value that nothing has asked for.
+constexpr double kMaxPeekedWork = 1 << 16;
 
 bool hasAtMost(mlir::Value value, int64_t elements) {
   auto type = mlir::cast<mlir::RankedTensorType>(value.getType());
@@ -154,6 +157,10 @@ std::optional<KnownValue> Evaluator::evaluateOp(mlir::Operation *op,
   }
 
   if (numbers.size() == op->getNumOperands() && !mentionsSymbols(op)) {
+    double work = reference::workOf(op);
+    if (!mayGuard && work > kMaxPeekedWork)
+      return std::nullopt;
+    budget.spendElements(work, "a value that decides a shape");
     auto results = reference::evaluate(op, numbers);
     if (!results)
       refuse("{}", llvm::toString(results.takeError()));

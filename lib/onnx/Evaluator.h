@@ -5,6 +5,7 @@
 // it are run: by the reference interpreter on numbers, and else symbolically.
 #pragma once
 
+#include "lib/onnx/Budget.h"
 #include "lib/onnx/Import.h"
 #include "lib/onnx/ShapeArithmetic.h"
 
@@ -23,10 +24,11 @@ class Evaluator {
 public:
   /// The names of the inputs whose `values` are asked for go to
   /// `specialisedOn`.
-  Evaluator(GraphBuilder &builder,
+  Evaluator(GraphBuilder &builder, Budget &budget,
             const std::map<std::string, HostTensor> &values,
             std::vector<std::string> *specialisedOn)
-      : builder(builder), values(values), specialisedOn(specialisedOn) {}
+      : builder(builder), budget(budget), values(values),
+        specialisedOn(specialisedOn) {}
 
   /// The value of a small tensor, if it follows from the model alone.
   std::optional<KnownValue> peek(const Tensor &tensor);
@@ -52,6 +54,7 @@ private:
                                       std::string &obstacle);
 
   GraphBuilder &builder;
+  Budget &budget;
   const std::map<std::string, HostTensor> &values;
   std::vector<std::string> *specialisedOn;
   llvm::DenseMap<mlir::Value, KnownValue> known;

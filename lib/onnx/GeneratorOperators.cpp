@@ -31,6 +31,7 @@ Tensor constantOp(Node &node) {
 
 Tensor constantOfShape(Node &node) {
   Dims shape = node.dimsInput(0);
+  checkResultSize(shape);
   for (const Dim &extent : shape)
     requireLessEqual(node.builder, 0, extent,
                      text("the shape {} must not be negative", pretty(shape)));

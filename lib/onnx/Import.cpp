@@ -3,6 +3,7 @@
 #include "lib/onnx/Importer.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Signature.h"
+#include "runtime/ForeignFile.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Iterators.h"
@@ -18,39 +19,12 @@ struct Model::Contents {
 
 namespace {
 
-/// Names the files that people mistake for a model.
 void refuseForeignFile(llvm::StringRef bytes) {
-  static const std::pair<llvm::StringRef, const char *> signatures[] = {
-      {"version https://git-lfs",
-       "a Git LFS pointer (fetch the model with `git lfs pull`)"},
-      {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint (export it "
-                     "with torch.onnx.export)"},
-      {"\x80\x02", "a Python pickle, such as a PyTorch checkpoint (export it "
-                   "with torch.onnx.export)"},
-      {"\x80\x04", "a Python pickle"},
-      {"\x1f\x8b", "a gzip archive (unpack it)"},
-      {"\x89HDF", "an HDF5 file, such as a Keras model"},
-      {"\x89PNG", "a PNG image"},
-      {"\xff\xd8\xff", "a JPEG image"},
-      {"\x93NUMPY", "a NumPy array"},
-      {"GGUF", "a GGUF file"},
-      {"<", "an HTML or XML page (a download may have failed)"},
-      {"{", "JSON text"}};
   if (bytes.empty())
     refuse("the file is empty");
-  auto refuseAs = [](const char *kind) {
-    refuse("the file is {}, not an ONNX model", kind);
-  };
-  llvm::StringRef start = bytes.take_front(256).ltrim(" \r\n");
-  for (auto [signature, kind] : signatures)
-    if (start.starts_with(signature))
-      refuseAs(kind);
-  if (bytes.substr(4, 4) == "TFL3")
-    refuseAs("a TensorFlow Lite model");
-  if (bytes.substr(4, 4) == "ORTM")
-    refuseAs("in onnxruntime's own format");
-  if (bytes.substr(4, 6) == llvm::StringRef("\0\0\0\0{\"", 6))
-    refuseAs("a safetensors file, which holds only weights");
+  if (auto mistake = nameForeignFile(bytes, "an ONNX model",
+                                     "export the model with torch.onnx.export"))
+    refuse("{}", *mistake);
 }
 
 llvm::Error toError(const Refusal &refusal) {
@@ -117,6 +91,7 @@ llvm::Expected<Model> Model::parse(std::shared_ptr<llvm::MemoryBuffer> bytes,
   refuseForeignFile(bytes->getBuffer());
   ModelProto proto = readModel(bytes->getBuffer());
   checkOperators(proto);
+  checkNodeCount(proto);
   if (proto.graph.outputs.empty())
     refuse("the model has no outputs");
   std::vector<InputInfo> inputs = declaredInputs(proto.graph);
@@ -152,7 +127,7 @@ Model::import(mlir::MLIRContext &context, const ImportOptions &options,
       scope.values[input.name] = Tensor(builder, argument);
 
     TensorLoader loader(contents->bytes, contents->folder);
-    Evaluator evaluator(builder, options.values, specialisedOn);
+    Evaluator evaluator(builder, loader.budget, options.values, specialisedOn);
     Importer importer(proto, builder, loader, evaluator, std::move(symbols));
     finishProgram(ops, program, proto.graph.outputs,
                   importer.importGraph(proto.graph, scope));
@@ -169,7 +144,8 @@ llvm::Expected<NamedTensor> parseTensor(llvm::StringRef bytes) try {
   return NamedTensor{proto.name,
                      TensorLoader(nullptr, std::nullopt).load(proto)};
 } catch (const Refusal &refusal) {
-  return toError(refusal);
+  return toError(
+      {nameForeignFile(bytes, "an ONNX tensor").value_or(refusal.message)});
 }
 
 } // namespace graphc::onnx

@@ -5,12 +5,6 @@
 #include "lib/onnx/Operators.h"
 
 namespace graphc::onnx {
-namespace {
-
-/// Calls and loops multiply nodes, so a small file could ask for any number.
-constexpr int64_t kMaxNodes = 1'000'000;
-
-} // namespace
 
 std::vector<Tensor> Importer::importGraph(const GraphProto &graph,
                                           Scope &scope) {
@@ -18,6 +12,8 @@ std::vector<Tensor> Importer::importGraph(const GraphProto &graph,
     refuse("functions and subgraphs are nested more than {} deep; a function "
            "may not call itself",
            kMaxNesting);
+  loader.budget.spendNodes(1 + graph.nodes.size() + graph.initializers.size() +
+                           graph.outputs.size());
   for (const TensorProto &initializer : graph.initializers)
     scope.initializers[initializer.name] = &initializer;
   mlir::Location outer = builder.location;
@@ -51,10 +47,9 @@ Tensor Importer::lookup(Scope &scope, const std::string &name) {
 void Importer::importNode(const NodeProto &proto, Scope &scope) {
   builder.location = graph::getNodeLocation(
       builder.builder.getContext(), {scope.prefix + proto.name, proto.type});
-  if (++nodeCount > kMaxNodes)
-    refuse("the model has more than {} nodes once its functions and loops are "
-           "written out",
-           kMaxNodes);
+  // A node counts for more if it has very many inputs or a very long name.
+  loader.budget.spendNodes(proto.inputs.size() / 16 +
+                           (scope.prefix.size() + proto.name.size()) / 256);
 
   Node node(*this, scope, proto);
   if (const FunctionProto *function = model.findFunction(proto)) {

@@ -9,13 +9,16 @@
 namespace graphc::onnx {
 
 /// After a Refusal, the builder's location is that of the node at fault.
-class Importer {
+class Importer : mlir::OpBuilder::Listener {
 public:
   Importer(const ModelProto &model, GraphBuilder &builder, TensorLoader &loader,
            Evaluator &evaluator, ComputedSymbols symbols)
       : builder(builder), loader(loader), evaluator(evaluator),
         symbols(std::move(symbols)), model(model),
-        entry(builder.builder.getInsertionBlock()) {}
+        entry(builder.builder.getInsertionBlock()) {
+    builder.builder.setListener(this);
+  }
+  ~Importer() override { builder.builder.setListener(nullptr); }
 
   /// The outputs of `graph`, whose inputs are in `scope` already. Local
   /// functions are inlined.
@@ -29,10 +32,13 @@ public:
 
 private:
   void importNode(const NodeProto &proto, Scope &scope);
+  void notifyOperationInserted(mlir::Operation *,
+                               mlir::OpBuilder::InsertPoint) override {
+    loader.budget.addNodes(1);
+  }
 
   const ModelProto &model;
   mlir::Block *entry;
-  int64_t nodeCount = 0;
 };
 
 } // namespace graphc::onnx

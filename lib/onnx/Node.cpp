@@ -4,6 +4,7 @@
 #include "lib/onnx/Importer.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Quantization.h"
+#include "lib/support/Limits.h"
 
 namespace graphc::onnx {
 
@@ -82,6 +83,9 @@ Dims Node::knownDimsInput(size_t index) const {
   auto value = importer.evaluator.demand(input(index), obstacle);
   if (!value)
     refuseInput(index, "decides a shape, but " + obstacle);
+  if (value->numbers && value->numbers->elementCount() > limits::kListLength)
+    refuseInput(index, text("decides a shape, and has more than {} elements",
+                            limits::kListLength));
   if (value->numbers && isInteger(value->numbers->dtype())) {
     Dims dims;
     for (int64_t i = 0; i < value->numbers->elementCount(); ++i)

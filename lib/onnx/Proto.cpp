@@ -2,13 +2,28 @@
 #include "lib/onnx/Proto.h"
 
 #include "lib/onnx/Wire.h"
+#include "lib/support/Limits.h"
 
 using llvm::StringRef;
 
 namespace graphc::onnx {
 namespace {
 
-GraphProto readGraph(StringRef bytes, int depth);
+/// Where in the file a reader is.
+struct Place {
+  /// Two bytes of a file can stand for hundreds in memory.
+  void count() const {
+    if (++messages > limits::kMessages)
+      refuse("the file has more than {} nodes, attributes, weights and ports",
+             limits::kMessages);
+  }
+  Place deeper() const { return {messages, depth + 1}; }
+
+  int64_t &messages;
+  int depth = 0;
+};
+
+GraphProto readGraph(StringRef bytes, Place place);
 
 std::string readDomain(Field &field) {
   std::string domain = field.string();
@@ -24,7 +39,8 @@ TensorProto readSparseTensor(StringRef bytes) {
   return tensor;
 }
 
-AttributeProto readAttribute(StringRef bytes, int depth) {
+AttributeProto readAttribute(StringRef bytes, Place place) {
+  place.count();
   AttributeProto attribute;
   forEachField(bytes, [&](Field &field) {
     switch (field.number()) {
@@ -44,8 +60,8 @@ AttributeProto readAttribute(StringRef bytes, int depth) {
       attribute.tensor = readTensor(field.bytes());
       break;
     case 6:
-      attribute.graph =
-          std::make_shared<GraphProto>(readGraph(field.bytes(), depth + 1));
+      attribute.graph = std::make_shared<GraphProto>(
+          readGraph(field.bytes(), place.deeper()));
       break;
     case 7:
       field.appendFloats(attribute.reals);
@@ -70,7 +86,7 @@ AttributeProto readAttribute(StringRef bytes, int depth) {
   return attribute;
 }
 
-NodeProto readNode(StringRef bytes, int depth) {
+NodeProto readNode(StringRef bytes, Place place) {
   NodeProto node;
   forEachField(bytes, [&](Field &field) {
     switch (field.number()) {
@@ -87,7 +103,7 @@ NodeProto readNode(StringRef bytes, int depth) {
       node.type = field.string();
       break;
     case 5:
-      node.attributes.push_back(readAttribute(field.bytes(), depth));
+      node.attributes.push_back(readAttribute(field.bytes(), place));
       break;
     case 7:
       node.domain = readDomain(field);
@@ -157,14 +173,15 @@ ValueInfoProto readValueInfo(StringRef bytes) {
   return info;
 }
 
-GraphProto readGraph(StringRef bytes, int depth) {
-  if (depth > kMaxNesting)
+GraphProto readGraph(StringRef bytes, Place place) {
+  if (place.depth > kMaxNesting)
     refuse("subgraphs are nested more than {} deep", kMaxNesting);
   GraphProto graph;
   forEachField(bytes, [&](Field &field) {
+    place.count();
     switch (field.number()) {
     case 1:
-      graph.nodes.push_back(readNode(field.bytes(), depth));
+      graph.nodes.push_back(readNode(field.bytes(), place));
       break;
     case 5:
       graph.initializers.push_back(readTensor(field.bytes()));
@@ -195,10 +212,11 @@ void readOpset(StringRef bytes, Opsets &opsets) {
   opsets[domain] = version;
 }
 
-void readFunction(StringRef bytes, ModelProto &model) {
+void readFunction(StringRef bytes, ModelProto &model, Place place) {
   FunctionProto function;
   std::string domain, name, overload;
   forEachField(bytes, [&](Field &field) {
+    place.count();
     switch (field.number()) {
     case 1:
       name = field.string();
@@ -210,7 +228,7 @@ void readFunction(StringRef bytes, ModelProto &model) {
       function.body.outputs.push_back({field.string()});
       break;
     case 7:
-      function.body.nodes.push_back(readNode(field.bytes(), 0));
+      function.body.nodes.push_back(readNode(field.bytes(), place));
       break;
     case 9:
       readOpset(field.bytes(), function.opsets);
@@ -219,7 +237,7 @@ void readFunction(StringRef bytes, ModelProto &model) {
       domain = readDomain(field);
       break;
     case 11:
-      function.defaults.push_back(readAttribute(field.bytes(), 0));
+      function.defaults.push_back(readAttribute(field.bytes(), place));
       break;
     case 13:
       overload = field.string();
@@ -248,17 +266,19 @@ TensorProto readTensor(StringRef bytes) {
 ModelProto readModel(StringRef bytes) {
   ModelProto model;
   bool hasGraph = false;
+  int64_t messages = 0;
+  Place place{messages};
   forEachField(bytes, [&](Field &field) {
     switch (field.number()) {
     case 7:
-      model.graph = readGraph(field.bytes(), 0);
+      model.graph = readGraph(field.bytes(), place);
       hasGraph = true;
       break;
     case 8:
       readOpset(field.bytes(), model.opsets);
       break;
     case 25:
-      readFunction(field.bytes(), model);
+      readFunction(field.bytes(), model, place);
       break;
     }
   });

@@ -152,6 +152,10 @@ Tensor resize(Node &node) {
   if (grid == ResizeGrid::Crop) {
     std::vector<double> roi = node.floatsInput(1);
     checkLength("roi", roi.size(), 2 * plan.size());
+    constexpr double kFurthest = 1 << 20;
+    for (double end : roi)
+      if (!(std::abs(end) <= kFurthest))
+        refuse("roi has {}, but the input lies between 0 and 1", float(end));
     for (auto [index, step] : llvm::enumerate(plan))
       llvm::copy(ArrayRef{roi[index], roi[index + plan.size()]}, step.crop);
   }

@@ -1,5 +1,7 @@
 #include "lib/onnx/ShapeArithmetic.h"
 
+#include "lib/support/DimSize.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -16,6 +18,10 @@ constexpr int64_t kMaxScaledExtent = 1 << 16;
 
 Number whole(std::optional<Dim> value) {
   return value ? Number({*value}) : std::nullopt;
+}
+
+Number times(const Dim &a, const Dim &b) {
+  return canMultiply({a, b}) ? whole(a * b) : std::nullopt;
 }
 
 Ints delinearize(int64_t offset, ArrayRef<int64_t> shape) {
@@ -106,9 +112,9 @@ public:
             .Case([&](graph::PadOp op) { return pad(op, index); })
             .Case([&](graph::ReduceOp op) { return reduce(op, index); })
             .Default([](mlir::Operation *) { return std::nullopt; });
-    bool fits =
-        result && (result->isWhole() ? fitsType(result->numerator, dtype)
-                                     : dtype == DType::F32);
+    bool fits = result && isTractable(result->numerator) &&
+                (result->isWhole() ? fitsType(result->numerator, dtype)
+                                   : dtype == DType::F32);
     return fits ? result : std::nullopt;
   }
 
@@ -196,7 +202,7 @@ private:
     case BinaryKind::Sub:
       return whole(a - b);
     case BinaryKind::Mul:
-      return whole(a * b);
+      return times(a, b);
     case BinaryKind::Div:
       return divide(a, b);
     case BinaryKind::Min:
@@ -204,7 +210,7 @@ private:
     case BinaryKind::Max:
       return whole(max(a, b));
     case BinaryKind::Pow:
-      return b == Dim(2) ? whole(a * a) : std::nullopt;
+      return b == Dim(2) ? times(a, a) : std::nullopt;
     case BinaryKind::And:
       return isBool ? whole(min(a, b)) : std::nullopt;
     case BinaryKind::Or:
@@ -234,7 +240,8 @@ private:
       return condition.value() ? x : y;
     if (!x.isWhole() || !y.isWhole())
       return std::nullopt;
-    return whole(y.numerator + condition * (x.numerator - y.numerator));
+    Number change = times(condition, x.numerator - y.numerator);
+    return change ? whole(y.numerator + change->numerator) : change;
   }
 
   Number convert(const SymbolicNumber &x) {

@@ -1,4 +1,5 @@
 // Operators that read a shape, or rearrange a whole tensor.
+#include "lib/onnx/Budget.h"
 #include "lib/onnx/ComputedSizes.h"
 #include "lib/onnx/Operators.h"
 
@@ -26,6 +27,7 @@ Tensor reshapeOp(Node &node) {
   const Dims from = x.shape();
   const Dims target = sizesInput(
       node, 1, {.range = {0, product(from).range().hi}, .onlyAlone = true});
+  checkResultSize(target);
   auto problem = [&](const char *reason) {
     return text("cannot reshape {} to {}: {}", pretty(from), pretty(target),
                 reason);
@@ -51,6 +53,7 @@ Tensor reshapeOp(Node &node) {
                        problem("its extents must be positive"));
     }
   }
+  checkResultSize(to);
   if (inferred) {
     Dim total = product(from), others = product(to);
     if (others == Dim(0))
@@ -108,6 +111,7 @@ Tensor transposeOp(Node &node) {
 Tensor expand(Node &node) {
   Tensor x = node.input(0);
   Dims target = node.dimsInput(1), result = broadcastShapes(x.shape(), target);
+  checkResultSize(result);
   std::string message =
       text("cannot expand {} to {}", pretty(x.shape()), pretty(target));
   for (auto [wanted, extent] :
@@ -133,6 +137,7 @@ Tensor tile(Node &node) {
     }
     single.push_back(extent);
     repeated.push_back(extent);
+    checkResultSize(repeated);
     result.push_back(count * extent);
   }
   return reshape(broadcastTo(reshape(x, single), repeated), result);

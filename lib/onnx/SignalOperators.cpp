@@ -1,4 +1,5 @@
 // Windows, and Fourier transforms as products with a constant matrix.
+#include "lib/onnx/Importer.h"
 #include "lib/onnx/Operators.h"
 
 #include <cmath>
@@ -22,6 +23,7 @@ int64_t checkedLength(const Dim &length, int64_t most) {
 Tensor cosineWindow(Node &node, double a0, double a1, double a2) {
   int64_t size = checkedLength(node.dimInput(0), kMaxWindowLength);
   double period = node.intAttr("periodic", 1) ? size : size - 1;
+  node.importer.loader.budget.spendElements(double(size), "the window");
   HostTensor window(DType::F32, {size});
   for (int64_t i = 0; i < size; ++i) {
     double angle = 2 * std::numbers::pi * i / period;
@@ -33,7 +35,6 @@ Tensor cosineWindow(Node &node, double a0, double a1, double a2) {
 
 /// exp(2 pi i * step / length), exact at the quarter turns.
 std::complex<double> rootOfUnity(int64_t step, int64_t length) {
-  step %= length;
   std::complex<double> root =
       std::polar(1.0, 2 * std::numbers::pi * step / length);
   if (4 * step % length == 0)
@@ -42,8 +43,8 @@ std::complex<double> rootOfUnity(int64_t step, int64_t length) {
 }
 
 /// Transforms `x`, [..., samples, 1 or 2], which is cut or padded to `length`.
-Tensor fourier(const Tensor &x, const Dim &extent, bool inverse,
-               bool onesided) {
+Tensor fourier(const Node &node, const Tensor &x, const Dim &extent,
+               bool inverse, bool onesided) {
   int64_t length = checkedLength(extent, kMaxTransformLength),
           half = length / 2 + 1;
   int64_t parts = fixedExtent(x.dim(-1), "the last extent");
@@ -57,6 +58,11 @@ Tensor fourier(const Tensor &x, const Dim &extent, bool inverse,
 
   Tensor samples =
       widen(mergeAxes(slice(x, -2, 0, inputs), x.rank() - 2, x.rank()));
+  node.importer.loader.budget.spendElements(
+      double(inputs * parts * outputs * outputParts), "the transform's matrix");
+  std::vector<std::complex<double>> roots;
+  for (int64_t step = 0; step < length; ++step)
+    roots.push_back(rootOfUnity(step, length));
   HostTensor matrix(samples.dtype(), {inputs * parts, outputs * outputParts});
   int64_t offset = 0;
   for (int64_t row = 0; row < inputs * parts; ++row) {
@@ -66,7 +72,7 @@ Tensor fourier(const Tensor &x, const Dim &extent, bool inverse,
     unit *= (toReal && j != 0 && 2 * j != length ? 2.0 : 1.0) /
             (inverse ? length : 1);
     for (int64_t k = 0; k < outputs; ++k) {
-      std::complex<double> root = rootOfUnity(j * k, length);
+      std::complex<double> root = roots[j * k % length];
       std::complex<double> entry = unit * (inverse ? root : std::conj(root));
       matrix.setFloat(offset++, entry.real());
       if (!toReal)
@@ -90,8 +96,9 @@ Tensor dft(Node &node) {
   Dim length = node.hasInput(1)      ? node.dimInput(1)
                : inverse && onesided ? (x.dim(axis) - 1) * 2
                                      : x.dim(axis);
-  return moveAxis(fourier(moveAxis(x, axis, -2), length, inverse, onesided), -2,
-                  axis);
+  return moveAxis(
+      fourier(node, moveAxis(x, axis, -2), length, inverse, onesided), -2,
+      axis);
 }
 
 Tensor stft(Node &node) {
@@ -109,7 +116,7 @@ Tensor stft(Node &node) {
   if (node.hasInput(2))
     frames = frames * withTrailingAxes(
                           withShape(node.input(2), {length}, "the window"), 1);
-  return fourier(frames, length, false, node.intAttr("onesided", 1));
+  return fourier(node, frames, length, false, node.intAttr("onesided", 1));
 }
 
 } // namespace

@@ -1,18 +1,12 @@
 #include "lib/onnx/Tensor.h"
 
-#include "lib/onnx/TensorLoader.h"
+#include "lib/onnx/Budget.h"
+#include "lib/support/Limits.h"
 
 namespace graphc::onnx {
 namespace {
 
 bool isOne(const Dim &extent) { return extent == Dim(1); }
-
-void checkResultSize(ArrayRef<Dim> shape) {
-  Ints least;
-  for (const Dim &extent : shape)
-    least.push_back(extent.isConstant() ? extent.value() : 1);
-  checkSize(least, "the result");
-}
 
 void require(GraphBuilder &builder, graph::GuardKind kind, const Dim &a,
              const Dim &b, const std::string &message) {
@@ -38,8 +32,7 @@ Tensor::Tensor(GraphBuilder &builder, mlir::Value value)
     : owner(&builder), result(value) {
   if (!value)
     throw Refusal{};
-  checkSize(mlir::cast<mlir::RankedTensorType>(value.getType()).getShape(),
-            "the result");
+  checkResultSize(shape());
 }
 
 int64_t Tensor::axis(int64_t axis) const { return normalizeAxis(axis, rank()); }
@@ -53,6 +46,9 @@ int64_t normalizeAxis(int64_t axis, int64_t rank) {
 }
 
 Ints normalizeAxes(ArrayRef<int64_t> axes, int64_t rank) {
+  if (axes.size() > limits::kRank)
+    refuse("{} axes are named, and at most {} are supported", axes.size(),
+           limits::kRank);
   Ints normalized;
   for (int64_t axis : axes) {
     if (llvm::is_contained(normalized, normalizeAxis(axis, rank)))

@@ -3,6 +3,7 @@
 #include "lib/onnx/Wire.h"
 #include "lib/support/Dim.h"
 #include "lib/support/MappedPages.h"
+#include "runtime/ForeignFile.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
@@ -15,11 +16,6 @@ namespace path = llvm::sys::path;
 
 namespace graphc::onnx {
 namespace {
-
-constexpr size_t kMaxRank = 32;
-constexpr double kMaxElements = 0x1p36;
-/// A sparse tensor is made dense, so a small file could ask for any amount.
-constexpr int64_t kMaxSparseElements = int64_t(1) << 28;
 
 int64_t countElements(llvm::ArrayRef<int64_t> shape,
                       const std::string &subject) {
@@ -59,12 +55,30 @@ bool isInside(StringRef file, StringRef folder) {
   return !file.empty();
 }
 
-/// A Hugging Face cache links `snapshots/REVISION/NAME` to `blobs/HASH`.
+/// A Hugging Face cache links `REPO/snapshots/REVISION/NAME` to
+/// `REPO/blobs/HASH`. That may link on to `blobs/HA/HASH` beside `REPO`, a
+/// store that all repositories share, and that a file marks as such.
 bool isBlobOfSnapshot(StringRef file, StringRef folder) {
-  StringRef blobs = path::parent_path(file);
-  llvm::SmallString<256> snapshots = path::parent_path(blobs);
-  path::append(snapshots, "snapshots");
-  return path::filename(blobs) == "blobs" && isInside(folder, snapshots);
+  StringRef parent = path::parent_path(file), store = path::parent_path(parent);
+  for (; !folder.empty(); folder = path::parent_path(folder)) {
+    if (path::filename(folder) != "snapshots")
+      continue;
+    std::string repository = path::parent_path(folder).str();
+    if (parent == repository + "/blobs" ||
+        (store == path::parent_path(repository).str() + "/blobs" &&
+         llvm::sys::fs::is_regular_file(store + "/.huggingface-shared-blobs")))
+      return true;
+  }
+  return false;
+}
+
+/// Whether a failed download left this in place of the data. Raw numbers may
+/// start like any other kind of file, so only long signatures count.
+bool standsInForData(StringRef bytes) {
+  StringRef start = bytes.take_front(256).ltrim();
+  return isLfsPointer(bytes) ||
+         start.starts_with_insensitive("<!doctype html") ||
+         start.starts_with_insensitive("<html") || start.starts_with("<?xml ");
 }
 
 } // namespace
@@ -88,17 +102,6 @@ DType toDType(int64_t dataType, const std::string &subject) {
   auto other = others.find(dataType);
   refuse("{} has the element type {}, which is not supported", subject,
          other == others.end() ? std::to_string(dataType) : other->second);
-}
-
-void checkSize(llvm::ArrayRef<int64_t> shape, const std::string &subject) {
-  if (shape.size() > kMaxRank)
-    refuse("{} has {} axes, and at most {} are supported", subject,
-           shape.size(), kMaxRank);
-  double count = 1;
-  for (int64_t extent : shape)
-    count *= double(std::max<int64_t>(extent, 1));
-  if (count > kMaxElements)
-    refuse("{} is too large: it has {:.3g} elements", subject, count);
 }
 
 struct TensorLoader::Fields {
@@ -157,7 +160,7 @@ struct TensorLoader::Fields {
     std::string key, value;
     forEachField(bytes, [&](Field &field) {
       if (field.number() <= 2)
-        (field.number() == 1 ? key : value) = field.string();
+        (field.number() == 1 ? key : value) = field.bytes();
     });
     external[key] = value;
   }
@@ -193,9 +196,13 @@ struct TensorLoader::Fields {
 };
 
 HostTensor TensorLoader::load(const TensorProto &proto) {
+  if (auto found = loaded.find(proto.bytes.data()); found != loaded.end())
+    return found->second;
   std::string subject = subjectOf(proto);
-  return proto.isSparse ? loadSparse(proto.bytes, subject)
-                        : loadDense(Fields(proto.bytes, subject), subject);
+  HostTensor tensor = proto.isSparse
+                          ? loadSparse(proto.bytes, subject)
+                          : loadDense(Fields(proto.bytes, subject), subject);
+  return loaded[proto.bytes.data()] = tensor;
 }
 
 std::optional<PackedTensor> TensorLoader::loadPacked(const TensorProto &proto) {
@@ -249,14 +256,14 @@ HostTensor TensorLoader::loadSparse(StringRef bytes,
       field.appendIntegers(shape);
   });
   int64_t count = countElements(shape, subject);
-  if (count > kMaxSparseElements)
-    refuse("{} is sparse, and too large to be made dense", subject);
+  budget.spendElements(double(count), subject + ", which is sparse,");
 
   // Each value has one row-major offset, or a coordinate for each axis.
   std::vector<int64_t> bounds =
       indices.rank() == 2 ? shape : std::vector{count};
   int64_t width = bounds.size();
-  if (indices.elementCount() != values.elementCount() * width)
+  if (!isInteger(indices.dtype()) ||
+      indices.elementCount() != values.elementCount() * width)
     refuse("{} is sparse, and its indices do not match its values", subject);
   HostTensor dense(values.dtype(), shape);
   size_t size = byteSize(values.dtype());
@@ -305,6 +312,9 @@ TensorLoader::mapFile(const std::string &location, const std::string &subject) {
            location, reason);
   };
   auto check = [&](std::error_code error) {
+    if (error == std::errc::no_such_file_or_directory)
+      refuseBecause("is missing\nnote: it belongs in the model's folder, under "
+                    "the name that it was saved with");
     if (error)
       refuseBecause("cannot be read: " + error.message());
   };
@@ -312,6 +322,8 @@ TensorLoader::mapFile(const std::string &location, const std::string &subject) {
     refuseBecause("cannot be found, as the model was not read from a file");
 
   llvm::SmallString<256> base, relative(location), real;
+  if (StringRef(location).contains('\0'))
+    refuseBecause("is no file's name");
   path::remove_dots(relative, /*remove_dot_dot=*/true);
   if (path::is_absolute(relative) || *path::begin(relative) == "..")
     refuseBecause("is outside the model's folder");
@@ -324,8 +336,9 @@ TensorLoader::mapFile(const std::string &location, const std::string &subject) {
   auto mapped = llvm::MemoryBuffer::getFile(real, /*IsText=*/false,
                                             /*RequiresNullTerminator=*/false);
   check(mapped.getError());
-  if ((*mapped)->getBuffer().starts_with("version https://git-lfs"))
-    refuseBecause("is a Git LFS pointer: fetch the data with `git lfs pull`");
+  if (StringRef bytes = (*mapped)->getBuffer(); standsInForData(bytes))
+    refuse("\"{}\": {}", location,
+           nameForeignFile(bytes, "the model's external data").value_or(""));
   return file = shareFile(std::move(*mapped));
 }
 

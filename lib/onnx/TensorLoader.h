@@ -1,7 +1,7 @@
 // Decodes ONNX tensors, wherever and however their elements are stored.
 #pragma once
 
-#include "lib/onnx/Proto.h"
+#include "lib/onnx/Budget.h"
 #include "lib/support/HostTensor.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -10,9 +10,6 @@ namespace graphc::onnx {
 
 /// The type for a TensorProto.DataType. `subject` begins the refusal of others.
 DType toDType(int64_t dataType, const std::string &subject);
-
-/// Refuses a shape that no device could hold. Negative extents are ignored.
-void checkSize(llvm::ArrayRef<int64_t> shape, const std::string &subject);
 
 /// Integers of under 8 bits, as a vector of i8 or u8 with the low bits first.
 struct PackedTensor {
@@ -33,6 +30,9 @@ public:
   /// Nothing for a tensor of any other type.
   std::optional<PackedTensor> loadPacked(const TensorProto &proto);
 
+  /// Sparse tensors are charged to it, and so is the rest of an import.
+  Budget budget;
+
 private:
   struct Fields;
 
@@ -45,6 +45,8 @@ private:
   std::shared_ptr<const void> owner;
   std::optional<std::string> folder;
   std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> files;
+  /// By their bytes, since a loop or a function names one many times.
+  std::map<const char *, HostTensor> loaded;
 };
 
 } // namespace graphc::onnx

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/onnx/Refusal.h"
+#include "lib/support/Text.h"
 
 #include "llvm/ADT/StringRef.h"
 
@@ -23,7 +24,7 @@ public:
     auto view = take(Kind::length_delimited).get_view();
     return {view.data(), view.size()};
   }
-  std::string string() { return bytes().str(); }
+  std::string string() { return toValidText(bytes()); }
 
   /// Repeated numbers come packed or one to a field.
   void appendIntegers(std::vector<int64_t> &values) {

@@ -1,6 +1,7 @@
 #include "lib/shader/Glsl.h"
 
 #include "lib/support/Error.h"
+#include "lib/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -28,7 +29,7 @@ public:
     if (!file || depth > kMaxDepth)
       return nullptr;
     const std::string &text =
-        texts.try_emplace(path, (*file)->getBuffer()).first->second;
+        texts.try_emplace(path, decodeText((*file)->getBuffer())).first->second;
     return new IncludeResult(path, text.data(), text.size(), nullptr);
   }
   void releaseInclude(IncludeResult *result) override { delete result; }

@@ -8,6 +8,7 @@
 //
 // A symbol without a range runs from 0 without bound. In quotes, '' is a quote.
 #include "lib/support/Dim.h"
+#include "lib/support/DimSize.h"
 #include "lib/support/Error.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -151,14 +152,20 @@ private:
   Dim product() {
     for (Dim value = unary();;) {
       if (accept("*"))
-        value = value * unary();
+        value = times(value, unary());
       else if (accept("/"))
         value = floorDiv(value, divisor());
       else if (accept("%"))
         value = mod(value, divisor());
       else
         return value;
+      if (!isTractable(value))
+        return fail("a shorter expression");
     }
+  }
+
+  Dim times(const Dim &a, const Dim &b) {
+    return canMultiply({a, b}) ? a * b : fail("a shorter expression");
   }
 
   Dim divisor() {

@@ -3,6 +3,8 @@
 #include "lib/support/Half.h"
 
 #include <cassert>
+#include <cmath>
+#include <limits>
 
 namespace graphc {
 namespace {
@@ -36,14 +38,27 @@ auto withNativeType(DType type, Visitor visit) {
   }
 }
 
+/// A cast, which C++ leaves undefined for a float that no integer holds.
+template <typename To, typename From>
+To castTo(From value) {
+  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    using Limits = std::numeric_limits<To>;
+    if (std::isnan(value))
+      return 0;
+    if (value <= From(Limits::min()) || value >= From(Limits::max()))
+      return value > 0 ? Limits::max() : Limits::min();
+  }
+  return To(value);
+}
+
 template <typename Result>
 Result get(const HostTensor &tensor, int64_t offset) {
   if (tensor.dtype() == DType::F16)
-    return Result(halfToFloat(tensor.data<uint16_t>()[offset]));
+    return castTo<Result>(halfToFloat(tensor.data<uint16_t>()[offset]));
   if (tensor.dtype() == DType::BF16)
-    return Result(bfloatToFloat(tensor.data<uint16_t>()[offset]));
+    return castTo<Result>(bfloatToFloat(tensor.data<uint16_t>()[offset]));
   return withNativeType(tensor.dtype(), [&]<typename T>(T *) {
-    return Result(tensor.data<T>()[offset]);
+    return castTo<Result>(tensor.data<T>()[offset]);
   });
 }
 
@@ -57,7 +72,7 @@ void set(HostTensor &tensor, int64_t offset, Source value) {
     tensor.mutableData<uint8_t>()[offset] = value != 0;
   else
     withNativeType(tensor.dtype(), [&]<typename T>(T *) {
-      tensor.mutableData<T>()[offset] = T(value);
+      tensor.mutableData<T>()[offset] = castTo<T>(value);
     });
 }
 

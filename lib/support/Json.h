@@ -2,27 +2,20 @@
 #pragma once
 
 #include "lib/support/Error.h"
+#include "lib/support/Text.h"
+#include "runtime/ForeignFile.h"
 
 #include "llvm/Support/JSON.h"
 
 namespace graphc {
 
-/// Refuses nesting so deep that LLVM's parser would run out of stack.
-inline llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef text) {
-  constexpr int kDeepest = 64;
-  int depth = 0;
-  bool quoted = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    char c = text[i];
-    if (c == '\\')
-      ++i;
-    else if (c == '"')
-      quoted = !quoted;
-    else if (!quoted)
-      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-    if (depth > kDeepest)
-      return makeError("this JSON is nested too deeply");
-  }
+inline llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef bytes) {
+  std::string text = decodeText(bytes);
+  if (!llvm::StringRef(text).ltrim().starts_with("{"))
+    if (auto mistake = nameForeignFile(text, "JSON"))
+      return makeError("{}", *mistake);
+  if (llvm::Error error = checkNesting(text))
+    return error;
   llvm::Expected<llvm::json::Value> value = llvm::json::parse(text);
   if (!value)
     return makeError("this is not JSON: {}", llvm::toString(value.takeError()));

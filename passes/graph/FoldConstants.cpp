@@ -8,11 +8,13 @@
 // unpacked from them counts as unknown.
 //
 // Weights are folded a few at a time and the old ones let go, so that memory
-// never holds both forms of a whole model.
+// never holds both forms of a whole model. Time and memory are rationed by the
+// size of the weights, and what exceeds its ration is left to the device.
 #include "dialects/graph/Blobs.h"
 #include "dialects/graph/Packing.h"
 #include "dialects/graph/ShaderOp.h"
 #include "lib/reference/Interpreter.h"
+#include "lib/reference/Work.h"
 #include "lib/support/MappedPages.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
@@ -35,6 +37,11 @@ constexpr int64_t kMostGrowth = 4;
 /// No step of a computation may be larger than this and than its sources allow.
 constexpr int64_t kLargestStep = 1 << 27;
 
+/// The work of all folds: this much, and some for each element of a constant,
+/// enough to merge an adapter of rank 128 into every weight.
+constexpr double kFreeWork = 1 << 30, kWorkPerElement = 256;
+/// The same for the elements that they store.
+constexpr double kFreeRoom = 1 << 27, kRoomPerElement = 8;
 /// Fewer bytes than this, such as the zero points of channels, may be unpacked.
 constexpr int64_t kFewestPacked = 4096;
 /// The bytes of constants that are read at once, unless one job needs more.
@@ -62,6 +69,10 @@ bool isViewOfBroadcast(Value value) {
 class Plan {
 public:
   explicit Plan(Block &block) {
+    for (auto constant : block.getOps<ConstantOp>()) {
+      work += kWorkPerElement * double(countOf(constant));
+      room += kRoomPerElement * double(countOf(constant));
+    }
     for (Operation &op : block)
       findKnown(&op);
     for (Operation &op : llvm::reverse(block))
@@ -101,7 +112,7 @@ private:
         return;
       sources += found->second;
     }
-    if (!hasOnlyStaticExtents(op))
+    if (!hasOnlyStaticExtents(op) || reference::workOf(op) > work)
       return;
     int64_t count = countOf(op->getResult(0));
     if (startsUnpacking(op) &&
@@ -109,7 +120,8 @@ private:
       return;
     if (isa<ConstantOp>(op) || (isa<IotaOp>(op) && count <= kLargestStep))
       sources = count;
-    if (count <= std::max(kLargestStep, sources * kMostGrowth))
+    if (count <= std::max(kLargestStep, sources * kMostGrowth) &&
+        double(count) <= room)
       sourceElements[op->getResult(0)] = std::min(sources, count);
   }
 
@@ -126,7 +138,8 @@ private:
       return;
     if (llvm::any_of(op->getUsers(),
                      [&](Operation *user) { return remaining.contains(user); }))
-      (isWorthStoring(op->getResult(0)) ? stored : remaining).insert(op);
+      (isWorthStoring(op->getResult(0)) && payFor(op) ? stored : remaining)
+          .insert(op);
     if (stores(op) || llvm::any_of(op->getUsers(), [&](Operation *user) {
           return evaluated.contains(user);
         }))
@@ -145,6 +158,35 @@ private:
     return countOf(value) <= std::max(kSmall, sources * kMostGrowth);
   }
 
+  /// Charges for storing the result of `root`, and for those of the ops behind
+  /// it that are not paid for yet. Looking at an op has a price in any case.
+  bool payFor(Operation *root) {
+    constexpr double kWorkPerOp = 64;
+    auto elements = double(countOf(root->getResult(0)));
+    llvm::SetVector<Operation *> needed;
+    needed.insert(root);
+    double price = 0;
+    for (size_t next = 0; next < needed.size(); ++next) {
+      if (paid.contains(needed[next]))
+        continue;
+      work -= kWorkPerOp;
+      price += reference::workOf(needed[next]);
+      if (price > work)
+        return false;
+      for (Value operand : needed[next]->getOperands())
+        needed.insert(operand.getDefiningOp());
+    }
+    if (elements > room)
+      return false;
+    work -= price;
+    room -= elements;
+    paid.insert_range(needed);
+    return true;
+  }
+
+  /// What is left of the rations.
+  double work = kFreeWork, room = kFreeRoom;
+  DenseSet<Operation *> paid;
   /// For each known value, how many stored elements it is made from.
   DenseMap<Value, int64_t> sourceElements;
   DenseSet<Operation *> remaining, stored, evaluated;

@@ -94,7 +94,7 @@ RESULT = dict(key="0" * 32, config={}, emitter="", op="", device="", driver="", 
             "hexadecimal digits at results[1].key",
         ),
         ({"results": [RESULT | {"config": {"threads": "many"}}]}, "results[0].config.threads"),
-        ({"results": json.loads("[" * 100 + "]" * 100)}, "nested too deeply"),
+        ({"results": json.loads("[" * 200 + "]" * 200)}, "nested too deeply"),
     ],
 )
 def test_bad_import_saves_nothing(command, tmp_path, change, message):

@@ -117,6 +117,28 @@ def test_zip64_directory(echo, monkeypatch):
     assert_same(echo(contents, file="in.npz"), X)
 
 
+def zipped(entries, method=zipfile.ZIP_DEFLATED):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", method) as archive:
+        for name, contents in entries.items():
+            archive.writestr(name, contents)
+    return stream.getvalue()
+
+
+def test_archive_of_a_file_manager(echo):
+    entries = {"__MACOSX/": b"", "X.NPY": npy(X), "__MACOSX/._X.NPY": b"\0\5\x16\7"}
+    assert_same(echo(zipped(entries), name="X", file="Archive 2.ZIP"), X)
+
+
+def test_zeros_compress_as_far_as_deflate_goes(echo):
+    zeros = np.zeros(1 << 20, np.uint64)
+    assert_same(echo(npz(np.savez_compressed, x=zeros), zeros, file="in.npz"), zeros)
+
+
+def test_first_of_several_arrays_in_one_file(echo):
+    assert_same(echo(npy(X) + npy(-X)), X)
+
+
 @pytest.mark.parametrize("name", ["/layer/Conv:0", "a=b", "größe 画像", "file.npy"])
 def test_awkward_names(echo, name):
     assert_same(echo(npy(X), name=name, prefix=name + "=", file="k=1.npy"), X)
@@ -127,11 +149,17 @@ def test_awkward_names(echo, name):
 def test_tensor_proto(echo, name):
     proto = onnx.numpy_helper.from_array(X, name)
     assert_same(echo(proto.SerializeToString(), file="input_0.pb"), X)
+    assert_same(echo(proto.SerializeToString(), file="MY INPUT.PB"), X)
 
 
 def flip_data_byte(archive):
     position = archive.index(X.tobytes()) + 9
     return archive[:position] + bytes([archive[position] ^ 1]) + archive[position + 1 :]
+
+
+def understate_size(archive):
+    position = archive.index(b"PK\1\2") + 24
+    return archive[:position] + (200).to_bytes(4, "little") + archive[position + 4 :]
 
 
 HUGE = "{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d)}"
@@ -150,6 +178,10 @@ BAD = {
     "negative": (with_header(HUGE % (-1, 2)), "no valid 'shape'"),
     "overflow": (with_header(HUGE % (2**62, 2**62)), "no valid 'shape'"),
     "huge": (with_header(HUGE % (2**20, 2**20)), "cut short"),
+    "line ends": (npy(X).replace(b"\n", b"\r\n"), "121 bytes of data, but its header asks for 120"),
+    "axes": (npy(np.zeros((1,) * 33)), "more than the 32 axes"),
+    "bomb": (zipped({"x.npy": bytes(1 << 21)}, zipfile.ZIP_BZIP2), "would unpack to 2097152 bytes"),
+    "long entry": (understate_size(npz(np.savez_compressed, x=X)), 'entry "x": it is damaged'),
     "cut archive": (npz(np.savez, x=X)[:-30], "cut short or damaged"),
     "checksum": (flip_data_byte(npz(np.savez, x=X)), 'entry "x": it is damaged'),
     "extra array": (npz(np.savez, x=X, z=X), 'no input "z"'),

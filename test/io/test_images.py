@@ -66,13 +66,64 @@ def test_jpeg(load, mode, options):
     assert_close(load(contents), planes(Image.open(io.BytesIO(contents))), 3)
 
 
-@pytest.mark.parametrize("orientation", range(10))
-def test_jpeg_is_turned_upright(load, orientation):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    contents = encode(Image.fromarray(RAMP), "JPEG", exif=exif, subsampling=0)
+def assert_upright(load, contents):
     upright = ImageOps.exif_transpose(Image.open(io.BytesIO(contents)))
     assert_close(load(contents), planes(upright), 3)
+
+
+def turned(orientation, form="JPEG", **options):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return encode(Image.fromarray(RAMP), form, exif=exif, subsampling=0, **options)
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG"])
+@pytest.mark.parametrize("orientation", range(10))
+def test_images_are_turned_upright(load, form, orientation):
+    assert_upright(load, turned(orientation, form))
+
+
+@pytest.mark.parametrize(
+    "marker, payload",
+    [(0xE1, b"http://ns.adobe.com/xap/1.0/\0<x/>"), (0xE2, b"other\0"), (0xFE, b"a comment")],
+)
+def test_exif_behind_other_segments(load, marker, payload):
+    contents = turned(6)
+    segment = bytes([0xFF, marker]) + (len(payload) + 2).to_bytes(2) + payload
+    assert_upright(load, contents[:2] + segment + contents[2:])
+
+
+def test_a_video_behind_a_photograph(load):
+    assert_upright(load, turned(8) + b"\0\0\0\x18ftypmp42" + bytes(99))
+
+
+@pytest.mark.parametrize("bits", [1, 2, 4, 8])
+def test_palettes_with_transparency(load, bits):
+    image = Image.fromarray(NOISE[..., :3]).quantize(1 << bits)
+    assert_close(load(encode(image, bits=bits, transparency=0)), planes(image))
+
+
+@pytest.mark.parametrize("mode, form", [("1", "PNG"), ("L", "JPEG")])
+def test_blank_images_are_not_too_small(load, mode, form):
+    contents = encode(Image.new(mode, (1500, 1400)), form, optimize=True, progressive=True)
+    assert_close(load(contents, kind="float[1, 1, 2, 2]"), np.zeros((1, 1, 2, 2)))
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG"])
+@pytest.mark.parametrize(
+    "side, message", [(12000, "12000 by 12000, more than the 134217728"), (9000, "too few bytes")]
+)
+def test_headers_that_claim_too_much(load, form, side, message):
+    contents, width = encode(Image.fromarray(RAMP), form), 4 if form == "PNG" else 2
+    first, second = (37, 23) if form == "PNG" else (23, 37)
+    size = first.to_bytes(width) + second.to_bytes(width)
+    with pytest.raises(Refused, match=message):
+        load(contents.replace(size, side.to_bytes(width) * 2, 1))
+
+
+def test_an_input_too_large_to_resize_to(load):
+    with pytest.raises(Refused, match="the resized image is 50000 by 40000"):
+        load(encode(Image.fromarray(RAMP)), kind="float[1, 3, 40000, 50000]")
 
 
 @pytest.mark.parametrize("height, width", [(7, 5), (64, 50), (11, 80), (1, 1)])

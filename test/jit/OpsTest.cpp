@@ -1,6 +1,7 @@
 // The values, types and errors of each operation.
 #include "test/jit/Fixture.h"
 
+#include <fstream>
 #include <sstream>
 
 namespace {
@@ -321,6 +322,8 @@ TEST_F(Jit, SavesAndLoadsNpy) {
   EXPECT_REFUSED(loaded.data<float>(), "the elements are i16, not f32");
   EXPECT_REFUSED(loaded.item<int>(), "3 elements, not one");
   EXPECT_REFUSED(gc::loadNpy(folder + "/missing.npy"), "missing.npy");
+  std::ofstream(path) << "version https://git-lfs.github.com/spec/v1\n";
+  EXPECT_REFUSED(gc::loadNpy(path), "x.npy: the file is a Git LFS pointer");
 }
 
 } // namespace

@@ -91,7 +91,8 @@ def test_opsets_out_of_range(opset):
         ("y = MaxPool <kernel_shape = [9,9]> (x)", "does not fit"),
         ("y = Cast <to = 17> (m)", "float8e4m3fn"),
         ("y = Gather(m, big)", "outside axis 0"),
-        ("y = Reshape(m, big)", "numbers of elements"),
+        ("y = Reshape(m, wide)", "numbers of elements"),
+        ("y = Reshape(m, big)", "too large"),
         ("y = ConstantOfShape(big)", "too large"),
         ("y = Tile(m, big)", "too large"),
         ('y = Resize <mode = "area"> (m, , two)', "must be one of: nearest, linear, cubic"),
@@ -99,7 +100,7 @@ def test_opsets_out_of_range(opset):
     ],
 )
 def test_bad_nodes(nodes, message):
-    weights = {"big": [2**40, 2**40], "two": np.float32([2, 2])}
+    weights = {"big": [2**40, 2**40], "wide": [2, 4], "two": np.float32([2, 2])}
     graph = f"(float[1,4,5,6] x, float[2,3] m) => (float[1] y) {{ {nodes} }}"
     assert message in refusal(onnx_model(graph, weights=weights))
 

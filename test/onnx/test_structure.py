@@ -149,10 +149,34 @@ def test_external_data_in_a_hugging_face_cache(tmp_path):
     assert_matches(run(snapshot / "model.onnx", {"x": X})["y"], X + X)
 
 
+def test_external_data_in_the_store_that_a_cache_shares(tmp_path):
+    repository, blob = tmp_path / "models--a--b", tmp_path / "blobs/ab/abcd"
+    model = external_model(repository / "snapshots/main", "w.bin")
+    (repository / "blobs").mkdir()
+    blob.parent.mkdir(parents=True)
+    blob.write_bytes(X.tobytes())
+    (repository / "blobs/0123").symlink_to("../../blobs/ab/abcd")
+    (model.parent / "w.bin").symlink_to("../../blobs/0123")
+    with pytest.raises(Refused, match="outside the model's folder"):
+        run(model, {"x": X})
+    (tmp_path / "blobs/.huggingface-shared-blobs").write_text("1\n")
+    assert_matches(run(model, {"x": X})["y"], X + X)
+
+
+@pytest.mark.parametrize("place", ["secret", "repository/secret", "other/blobs/secret"])
+def test_a_snapshot_links_only_to_its_blobs(tmp_path, place):
+    model = external_model(tmp_path / "repository/snapshots/main", "w.bin")
+    (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / place).write_bytes(X.tobytes())
+    (model.parent / "w.bin").symlink_to(tmp_path / place)
+    with pytest.raises(Refused, match="outside the model's folder"):
+        run(model, {"x": X})
+
+
 @pytest.mark.parametrize(
     "location,entries,message",
     [
-        ("gone.bin", {}, '"gone.bin", which cannot be read'),
+        ("gone.bin", {}, '"gone.bin", which is missing'),
         ("w.bin", {"offset": 4}, '"w.bin" is cut short'),
         ("w.bin", {"offset": 2**64 - 1}, '"w.bin" is cut short'),
         ("w.bin", {"offset": "-1"}, "invalid external offset"),
@@ -161,6 +185,9 @@ def test_external_data_in_a_hugging_face_cache(tmp_path):
         ("../other.bin", {}, "outside the model's folder"),
         ("{root}/other.bin", {}, "outside the model's folder"),
         ("link.bin", {}, "outside the model's folder"),
+        ("up/other.bin", {}, "outside the model's folder"),
+        ("a/../../other.bin", {}, "outside the model's folder"),
+        ("w.bin\0/x", {}, "is no file's name"),
     ],
 )
 def test_bad_external_data(tmp_path, location, entries, message):
@@ -168,6 +195,7 @@ def test_bad_external_data(tmp_path, location, entries, message):
     (tmp_path / "other.bin").write_bytes(X.tobytes())
     (tmp_path / "model/w.bin").write_bytes(X.tobytes())
     (tmp_path / "model/link.bin").symlink_to("../other.bin")
+    (tmp_path / "model/up").symlink_to("..")
     with pytest.raises(Refused, match=message):
         run(path, {"x": X})
 

@@ -106,6 +106,16 @@ TEST(ModuleFile, DamageBehindAValidChecksumIsRefusedOrHarmless) {
   EXPECT_GT(refused, 0U);
 }
 
+TEST(ModuleFile, OneStringCannotBeCopiedWithoutEnd) {
+  ModuleContents contents = sample();
+  contents.plans[0].dispatches[0].nodes.assign(300,
+                                               {std::string(1 << 17, 'a')});
+  std::vector<std::byte> file =
+      fileOf(*valueOf(Module::create(contents, nullptr)));
+  ASSERT_LT(file.size(), 1U << 18);
+  EXPECT_TRUE(failsWith(load(file), "repeats itself too often"));
+}
+
 TEST(ModuleFile, ForeignNewerAndMissingFilesAreToldApart) {
   EXPECT_TRUE(failsWith(load(bytesOf("PK\3\4")), "not a graphc module"));
   std::vector<std::byte> file = sampleFile();

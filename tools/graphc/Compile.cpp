@@ -7,6 +7,8 @@
 #include "tools/graphc/Model.h"
 #include "tools/graphc/Targets.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -19,7 +21,21 @@ struct KernelFile {
   std::string name;
   std::string bytes;
 };
-using KernelFiles = std::vector<KernelFile>;
+
+/// IR text can give a kernel any name, which must stay that of one file.
+struct KernelFiles : std::vector<KernelFile> {
+  void add(llvm::StringRef kernel, const char *extension, std::string bytes) {
+    constexpr size_t kLongestName = 200;
+    std::string name;
+    for (char c : kernel.take_back(kLongestName))
+      name += llvm::isAlnum(c) || c == '-' ? c : '_';
+    if (!taken.insert(name).second)
+      name += fmt::format(".{}", size());
+    push_back({name + extension, std::move(bytes)});
+  }
+
+  llvm::StringSet<> taken;
+};
 
 struct Language {
   ShadingLanguage language;
@@ -90,9 +106,9 @@ llvm::Error emitSpirv(const Ir &program, const Options &options) {
   GRAPHC_EXPECT(module, compile(program, target, options));
   KernelFiles files;
   for (const runtime::Kernel &kernel : module->contents().plans[0].kernels)
-    files.push_back({kernel.name + ".spv",
-                     {reinterpret_cast<const char *>(kernel.spirv.data()),
-                      kernel.spirv.size() * sizeof(uint32_t)}});
+    files.add(kernel.name, ".spv",
+              {reinterpret_cast<const char *>(kernel.spirv.data()),
+               kernel.spirv.size() * sizeof(uint32_t)});
   return writeKernels(files, options);
 }
 
@@ -113,7 +129,7 @@ llvm::Error emitLanguage(const Ir &program, const Language &language,
     std::string name = kernel.getSymName().str();
     GRAPHC_EXPECT(text, inFile(options.model + ": kernel " + name,
                                crossCompile(*spirv, language.language)));
-    files.push_back({name + language.extension, text});
+    files.add(name, language.extension, text);
   }
   return writeKernels(files, options);
 }

@@ -6,6 +6,7 @@
 #include "lib/io/Npy.h"
 #include "lib/io/Npz.h"
 #include "lib/support/Convert.h"
+#include "runtime/ForeignFile.h"
 #include "tools/graphc/Console.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -88,8 +89,12 @@ private:
     }
     if (io::isImage(bytes))
       return addImage(name, bytes);
-    if (!io::isNpy(bytes))
-      return makeError("this is not an .npy, .npz, .pb, PNG or JPEG file");
+    if (!io::isNpy(bytes)) {
+      std::string wanted = "an .npy, .npz, .pb, PNG or JPEG file";
+      return makeError("{}",
+                       nameForeignFile(bytes, wanted, io::kArraysFromPyTorch)
+                           .value_or("this is not " + wanted));
+    }
     GRAPHC_EXPECT(tensor, io::parseNpy(bytes, file));
     return add(name, tensor);
   }

@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include <csignal>
+#include <unistd.h>
 
 using namespace graphc;
 using namespace graphc::cli;
@@ -262,6 +263,19 @@ llvm::Error dispatch(const std::string &command, const Options &options) {
   std::_Exit(kFailure);
 }
 
+/// Large files are mapped, and a page that is no longer there is a bus error.
+void exitOnLostPage(int, siginfo_t *facts, void *) {
+  constexpr std::string_view message =
+      "graphc: a file was cut short, or its disk failed, while it was being "
+      "read\n"
+      "note: to replace a file that is in use, write a new one and rename it\n";
+  // Any other fault happens again, without this handler.
+  if (facts->si_code != BUS_ADRERR)
+    return;
+  (void)!write(STDERR_FILENO, message.data(), message.size());
+  std::_Exit(kFailure);
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -270,6 +284,10 @@ int main(int argc, char **argv) {
       [](void *, const char *, bool) { exitOutOfMemory(); });
   // A file that grows past the process's limit then fails as a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
+  struct sigaction onBusError{};
+  onBusError.sa_sigaction = exitOnLostPage;
+  onBusError.sa_flags = SA_SIGINFO | SA_RESETHAND;
+  sigaction(SIGBUS, &onBusError, nullptr);
 
   Options options;
   CLI::App app("Compiles neural networks into Vulkan kernels, and runs them.",

@@ -13,9 +13,10 @@ using graphc::compiler::Source;
 namespace graphc::cli {
 namespace {
 
-llvm::Expected<Source> openSource(const std::string &path,
-                                  llvm::StringRef extension) {
-  GRAPHC_EXPECT(bytes, io::readFile(path));
+llvm::Expected<Source>
+openSource(const std::string &path,
+           const std::shared_ptr<llvm::MemoryBuffer> &bytes,
+           llvm::StringRef extension) {
   if (extension == ".mlir")
     return Source::fromMlir(bytes->getBuffer(), path);
   llvm::StringRef folder = llvm::sys::path::parent_path(path);
@@ -78,8 +79,12 @@ llvm::Expected<Model> Model::open(const Options &options) {
     return makeError("{}: the output would replace the model", path);
   std::string extension = llvm::sys::path::extension(path).lower();
   if (extension != ".gcm") {
-    GRAPHC_EXPECT(source, openSource(path, extension));
-    return Model{path, source.inputs(), std::move(source)};
+    GRAPHC_EXPECT(bytes, io::readFile(path));
+    if (!runtime::Module::isMarked(std::as_bytes(
+            std::span(bytes->getBufferStart(), bytes->getBufferSize())))) {
+      GRAPHC_EXPECT(source, openSource(path, bytes, extension));
+      return Model{path, source.inputs(), std::move(source)};
+    }
   }
   GRAPHC_EXPECT(module, openModule(options));
   Model model{path, inputsOf(module->contents()), std::nullopt, module};
