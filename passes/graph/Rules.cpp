@@ -15,9 +15,11 @@ struct RulesPattern : RewritePattern {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    // A value that is to be stored must not merge with its neighbours.
+    // A value that is to be stored must not merge with its neighbours. A
+    // composite that reads one must still be expanded.
     if (llvm::any_of(op->getResults(), isMarkedStored) ||
-        (op->getNumOperands() == 1 && isMarkedStored(op->getOperand(0))))
+        (op->getNumOperands() == 1 && isMarkedStored(op->getOperand(0)) &&
+         !op->hasTrait<Composite>()))
       return failure();
     GraphBuilder builder(rewriter, op->getLoc());
     Value replacement = rules.rewrite(op, builder);

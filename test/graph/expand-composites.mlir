@@ -82,3 +82,14 @@ func.func @primitives_stay(%x: !h) -> !h {
   %y = graph.unary sigmoid %x : !h
   return %y : !h
 }
+
+// The gradient of a pool with overlapping windows is marked like this.
+// CHECK-LABEL: func @operand_is_stored(
+// CHECK:         graph.unary neg {{.*}} {graph.stored}
+// CHECK-NOT:     graph.gelu
+// CHECK:         return
+func.func @operand_is_stored(%x: tensor<3x5xf32>) -> tensor<3x5xf32> {
+  %a = graph.unary neg %x {graph.stored} : tensor<3x5xf32>
+  %y = graph.gelu %a : tensor<3x5xf32>
+  return %y : tensor<3x5xf32>
+}

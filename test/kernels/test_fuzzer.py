@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 FULL = os.environ.get("GRAPHC_TEST_FULL") == "true"
+SIMULATOR = harness.Device("simulator", "simulator")
 
 
-def fuzz(*flags, device=harness.REFERENCE):
+def fuzz(*flags, device=SIMULATOR):
     done = subprocess.run(
         [harness.BUILD / "bin" / "graphc-fuzz", "--device", device.selector, *map(str, flags)],
         env=os.environ | device.environment | {"GRAPHC_VULKAN_VALIDATION": "1"},
@@ -22,15 +23,22 @@ def fuzz(*flags, device=harness.REFERENCE):
     return done
 
 
-def test_random_programs(backend, tmp_path):
-    first = {"reference": 0, "portable": 1000, "native": 2000, "gpu": 3000}[backend.name]
-    count = (200 if backend.name == "reference" else 12) * (20 if FULL else 1)
-    done = fuzz("--seed", first, "--count", count, "--output", tmp_path, device=backend)
+def check_programs(device, first, count, folder):
+    count *= 20 if FULL else 1
+    done = fuzz("--seed", first, "--count", count, "--output", folder, device=device)
     assert done.returncode == 0, done.stdout + done.stderr
     programs, limited = map(int, re.search(r"programs: (\d+) .*, (\d+) of", done.stdout).groups())
     outputs, sharp = map(int, re.search(r"outputs: (\d+), (\d+) of", done.stdout).groups())
     assert programs == count and limited <= count // 6
     assert outputs >= 3 * count and sharp >= 0.75 * outputs
+
+
+def test_on_a_device(device, tmp_path):
+    check_programs(device, {"portable": 1000, "native": 2000}.get(device.name, 3000), 12, tmp_path)
+
+
+def test_on_the_simulator(tmp_path):
+    check_programs(SIMULATOR, 0, 200, tmp_path)
 
 
 def test_every_op_is_generated():
@@ -54,3 +62,8 @@ def test_a_planted_fault_is_found_and_shrunk(portable, tmp_path, fault):
     assert program.read_text().count("= graph.") <= 10
     # The files are for `graphc run`, which has no such fault.
     harness.run(program, dict(np.load(program.with_suffix(".npz"))), device=portable)
+
+
+def test_the_simulator_sees_a_race(tmp_path):
+    done = fuzz("--plant", "race", "--failures", 1, "--output", tmp_path)
+    assert done.returncode == 1 and "has a race" in done.stdout, done.stdout + done.stderr

@@ -8,6 +8,8 @@ namespace graphc::fuzz {
 
 using Tensors = std::vector<HostTensor>;
 
+enum class Engine : uint8_t { Vulkan, Simulator, Reference };
+
 struct Settings {
   uint64_t seed = 0;
   Target target;
@@ -18,8 +20,7 @@ struct Settings {
   bool randomChoices = false;
   /// Gives each temporary memory of its own, with guard bytes between them.
   bool spreadsArena = false;
-  /// The reference interpreter stands in for a device.
-  bool interprets = false;
+  Engine engine = Engine::Vulkan;
 };
 
 struct Case {

@@ -75,9 +75,10 @@ bool isPlain(double value, double radius) {
          value * 16 == std::floor(value * 16);
 }
 
-double binaryRadius(BinaryKind kind, const Format &format, double a, double ra,
+double binaryRadius(BinaryKind kind, const Rule *rule, double a, double ra,
                     double b, double rb, double y, double spread) {
   using enum BinaryKind;
+  const Format &format = rule->computed;
   auto share = [&](double units, double size) {
     return spread + format.floor +
            (std::isfinite(size) ? units * format.unit * (size + spread) : 0);
@@ -86,7 +87,10 @@ double binaryRadius(BinaryKind kind, const Format &format, double a, double ra,
   switch (kind) {
   case Add:
   case Sub:
-    return isExact ? 0 : share(1, std::fabs(a) + std::fabs(b));
+    // Constant terms may be added first, and their sum stored.
+    return isExact ? 0
+                   : share(rule->stored.unit / format.unit,
+                           std::fabs(a) + std::fabs(b));
   case Mul:
     return isExact ? 0 : share(1, std::fabs(y));
   case Div:
@@ -134,9 +138,8 @@ HostTensor floatRadius(const Rule &rule) {
     return zip(std::bind_front(unaryRadius, unary.getKind(), rule.computed),
                a.value, a.radius, rule.value, spreadAtCorners(rule));
   if (auto binary = dyn_cast<BinaryOp>(rule.op))
-    return zip(std::bind_front(binaryRadius, binary.getKind(), rule.computed),
-               a.value, a.radius, b.value, b.radius, rule.value,
-               spreadAtCorners(rule));
+    return zip(std::bind_front(binaryRadius, binary.getKind(), &rule), a.value,
+               a.radius, b.value, b.radius, rule.value, spreadAtCorners(rule));
   if (isa<CompareOp>(rule.op))
     return zip(
         [](double x, double rx, double y, double ry) {

@@ -100,6 +100,8 @@ void plant(Fault fault, Phase phase, ModuleOp module) {
     module.walk([](ReduceOp) { std::raise(SIGKILL); });
   if (is(Fault::Edge, Phase::Kernel))
     module.walk(tightenBoundsChecks);
+  if (is(Fault::Race, Phase::Kernel))
+    module.walk([](kernel::BarrierOp barrier) { barrier.erase(); });
   if (is(Fault::Arena, Phase::Schedule))
     damageOne<schedule::DispatchOp>(module, overwriteLiveTemporary);
   if (is(Fault::Overrun, Phase::Schedule))

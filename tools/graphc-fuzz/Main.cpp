@@ -42,7 +42,8 @@ Flag<uint64_t> firstSeed("seed", "The first program; the others follow it");
 Flag<uint64_t> count("count", "How many programs", cl::init(100));
 Flag<unsigned> seconds("seconds", "Start no program after this time");
 Flag<unsigned> jobs("jobs", "Processes, each with a device", cl::init(1));
-Flag<std::string> deviceName("device", "An index, a name, or `reference`");
+Flag<std::string> deviceName("device",
+                             "An index, a name, `simulator` or `reference`");
 Flag<std::string> targetName("target",
                              "Only `native`, `portable` or this file");
 Flag<std::string> folder("output", "The folder for failures",
@@ -60,11 +61,13 @@ Flag<Fault> fault(
                clEnumValN(Fault::Edge, "edge", "Misplace the edges of tiles"),
                clEnumValN(Fault::Overrun, "overrun", "Write on guard bytes"),
                clEnumValN(Fault::Barrier, "barrier", "Drop a barrier"),
+               clEnumValN(Fault::Race, "race",
+                          "Drop the barriers inside kernels"),
                clEnumValN(Fault::Crash, "crash", "Die on a reduction")));
 
 constexpr const char *kOutcomeNames[] = {
-    "passed",  "limit",          "refusal", "mismatch",
-    "overrun", "device failure", "crash"};
+    "passed",  "limit",     "refusal",        "mismatch",
+    "overrun", "violation", "device failure", "crash"};
 /// A trial that takes longer counts as a crash.
 constexpr unsigned kTrialSeconds = 300;
 constexpr size_t kMostTrials = 1000;
@@ -123,19 +126,60 @@ Target weaken(Target target, Random &random) {
   return target;
 }
 
-Settings chooseSettings(uint64_t seed, const Target &native,
+/// Stands for `native` where there is no device.
+Target imagineDevice(Random &random) {
+  // Subgroups, the matrices' M, N and K, and their layout.
+  using Kind = std::array<uint32_t, 5>;
+  auto [lanes, m, n, k, layout] = random.oneOf<Kind>({{32, 16, 16, 16, 1},
+                                                      {32, 16, 16, 16, 1},
+                                                      {32, 16, 16, 16, 1},
+                                                      {32, 16, 16, 16},
+                                                      {64, 16, 16, 16},
+                                                      {32, 16, 8, 16},
+                                                      {16, 8, 16, 16},
+                                                      {8, 8, 8, 8, 2},
+                                                      {4},
+                                                      {16},
+                                                      {64},
+                                                      {128}});
+  return {.name = fmt::format("subgroups{}", lanes),
+          .subgroupSize = lanes,
+          .maxWorkgroupSize = random.oneOf({256U, 1024U, 1024U}),
+          .sharedMemoryBytes = random.oneOf({32U, 48U, 48U, 64U}) << 10,
+          .float16 = true,
+          .float64 = true,
+          .int64 = true,
+          .storage8 = true,
+          .storage16 = true,
+          .matrixM = m,
+          .matrixN = n,
+          .matrixK = k,
+          .matrixLayout = layout,
+          .computeUnits = random.oneOf({1U, 8U, 132U})};
+}
+
+Engine engine() {
+  return deviceName == "simulator"   ? Engine::Simulator
+         : deviceName == "reference" ? Engine::Reference
+                                     : Engine::Vulkan;
+}
+
+Settings chooseSettings(uint64_t seed, const runtime::Device *device,
                         const std::optional<Target> &fixed) {
   Random random(~seed);
+  Target native = device ? device->info().target : imagineDevice(random);
   Settings settings{seed, fixed.value_or(native)};
   settings.f16 = random.percent(30);
   settings.fuse = random.percent(88);
   settings.channelsLast = random.percent(95);
   settings.randomChoices = random.percent(55);
   settings.spreadsArena = random.percent(50);
-  settings.interprets = deviceName == "reference";
-  if (int64_t kind = random.between(0, 9); !fixed && kind < 3) {
+  settings.engine = engine();
+  if (targetName == "native")
+    return settings;
+  if (int64_t kind = random.between(device ? 0 : 2, 9); !fixed && kind < 3) {
     settings.target = Target();
-    if (kind == 0 && fault == Fault::None && !settings.interprets)
+    if (kind == 0 && fault == Fault::None)
       settings.firstTarget = native;
   } else if (!fixed && kind < 5) {
     settings.target = weaken(native, random);
@@ -143,11 +187,11 @@ Settings chooseSettings(uint64_t seed, const Target &native,
   return settings;
 }
 
-Expected<std::optional<Target>> readTarget(const Target &native) {
-  if (targetName.empty())
+Expected<std::optional<Target>> readTarget() {
+  if (targetName.empty() || targetName == "native")
     return std::nullopt;
-  if (targetName == "native" || targetName == "portable")
-    return targetName == "native" ? native : Target();
+  if (targetName == "portable")
+    return Target();
   GRAPHC_EXPECT(file, io::readFile(targetName));
   return compiler::inFile(targetName,
                           io::parseTarget(file->getBuffer(), "file"));
@@ -168,16 +212,15 @@ public:
       : record(record), hasTime(std::move(hasTime)) {}
 
   Error run() {
-    if (deviceName != "reference") {
+    if (engine() == Engine::Vulkan) {
       GRAPHC_EXPECT(opened,
                     compiler::toExpected(runtime::Device::open(deviceName)));
-      device = opened;
+      device = std::make_unique<runtime::Device>(opened);
       if (record.position() == 0 && record.trials == 0)
         print("device: {} ({}){}\n", opened.info().name, opened.info().driver,
               runtime::vulkanValidationRequested() ? ", validated" : "");
     }
-    Target native = device ? device->info().target : Target{.float64 = true};
-    GRAPHC_EXPECT(fixed, readTarget(native));
+    GRAPHC_EXPECT(fixed, readTarget());
     std::shared_ptr<mlir::MLIRContext> context;
     while (record.position() < count && record.failures < mostFailures &&
            (record.trials > 0 || hasTime())) {
@@ -187,7 +230,7 @@ public:
       alarm(kTrialSeconds);
       GRAPHC_CHECK(
           tryProgram(context, chooseSettings(firstSeed + record.position(),
-                                             native, fixed)));
+                                             device.get(), fixed)));
       record.finishProgram();
     }
     return Error::success();
@@ -199,7 +242,7 @@ private:
       Tally unused;
       alarm(kTrialSeconds);
       record.state = Record::Trying;
-      record.add(runTrial(subject, device ? &*device : nullptr, fault,
+      record.add(runTrial(subject, device.get(), fault,
                           trial == 0 ? record.tally : unused));
       record.state = Record::Preparing;
       if (record.outcomes[trial] == Outcome::DeviceFailure)
@@ -263,7 +306,7 @@ private:
 
   Record &record;
   std::function<bool()> hasTime;
-  std::optional<runtime::Device> device;
+  std::unique_ptr<runtime::Device> device;
   /// The number of the next trial of this seed.
   size_t trial = 0;
 };

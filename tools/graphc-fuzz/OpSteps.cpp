@@ -81,7 +81,7 @@ Value gelu(Generator &g, Value x) {
 }
 
 Value shader(Generator &g, Value x) {
-  need(!g.settings.interprets);
+  need(g.settings.engine == Engine::Vulkan);
   x = g.b.cast(x, DType::F32);
   return ShaderOp::create(g.builder, g.b.location, x.getType(), "negate", x, {},
                           Dims{product(shapeOf(x)), 1, 1},

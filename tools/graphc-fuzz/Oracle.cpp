@@ -4,6 +4,7 @@
 #include "lib/compiler/Errors.h"
 #include "lib/reference/Control.h"
 #include "tools/graphc-fuzz/Radii.h"
+#include "tools/graphc-fuzz/Simulator.h"
 
 using namespace mlir;
 using namespace graphc::graph;
@@ -15,7 +16,23 @@ namespace {
 
 using Values = std::vector<Bounded>;
 
-/// Follows the control flow, and bounds each op on the way.
+std::vector<HostTensor> tensorsOf(const Values &values, TypeRange types) {
+  std::vector<HostTensor> tensors;
+  for (auto [bounded, type] : llvm::zip_equal(values, types))
+    tensors.push_back(isFloat(dtypeOf(type))
+                          ? reference::convert(bounded.value, dtypeOf(type))
+                          : bounded.value);
+  return tensors;
+}
+
+Values allExactly(ArrayRef<HostTensor> tensors) {
+  Values values;
+  llvm::transform(tensors, std::back_inserter(values), exactly);
+  return values;
+}
+
+/// Follows the control flow, and bounds each op on the way. A kernel's results
+/// are those of the simulator.
 class Predictor {
 public:
   Predictor(SymbolValues symbols, bool f16)
@@ -105,6 +122,12 @@ private:
                                             bind.getSymbols().size()})));
       return Values();
     }
+    if (auto launch = dyn_cast<kernel::LaunchOp>(op)) {
+      GRAPHC_EXPECT(results,
+                    simulate(launch, tensorsOf(operands, op->getOperandTypes()),
+                             symbols));
+      return allExactly(results);
+    }
     if (isa<GuardOp>(op)) {
       GRAPHC_CHECK(reference::evaluate(op, {}, symbols).takeError());
       return Values();
@@ -142,9 +165,13 @@ void measure(const Bounded &wanted, Sharpness &sharpness) {
 Expected<Values> predict(func::FuncOp program, ArrayRef<HostTensor> inputs,
                          bool f16) {
   GRAPHC_EXPECT(symbols, reference::bindSymbols(program, inputs));
-  Values arguments;
-  llvm::transform(inputs, std::back_inserter(arguments), exactly);
-  return Predictor(symbols, f16).run(program.front(), arguments);
+  return Predictor(symbols, f16).run(program.front(), allExactly(inputs));
+}
+
+Expected<std::vector<HostTensor>> simulate(func::FuncOp program,
+                                           ArrayRef<HostTensor> inputs) {
+  GRAPHC_EXPECT(results, predict(program, inputs, /*f16=*/false));
+  return tensorsOf(results, program.getResultTypes());
 }
 
 std::optional<std::string> findMismatch(const HostTensor &got,

@@ -12,6 +12,10 @@ llvm::Expected<std::vector<Bounded>> predict(mlir::func::FuncOp program,
                                              llvm::ArrayRef<HostTensor> inputs,
                                              bool f16);
 
+/// Runs a program of `Phase::Kernel` on the simulator.
+llvm::Expected<std::vector<HostTensor>>
+simulate(mlir::func::FuncOp program, llvm::ArrayRef<HostTensor> inputs);
+
 /// How much the comparisons could have noticed.
 struct Sharpness {
   /// Results that have elements, and those of which most are exact or close.

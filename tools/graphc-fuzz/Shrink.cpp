@@ -104,12 +104,12 @@ public:
 
   Case run() {
     keepOneRun();
-    for (size_t i = 0; i < opsOf(best).size() && !tryEdit(endAt, i);)
-      ++i;
-    for (bool shrank = true; std::exchange(shrank, false);)
-      for (Edit edit : {dropOutput, eraseUnused, feed, bypass})
-        for (size_t i = opsOf(best).size(); i-- > 0;)
-          shrank |= tryEdit(edit, i);
+    for (bool shrank = true; std::exchange(shrank, false);) {
+      sweep(dropOutput, shrank);
+      endEarly();
+      for (Edit edit : {eraseUnused, feed, bypass})
+        sweep(edit, shrank);
+    }
     simplifySettings();
     return best;
   }
@@ -120,6 +120,18 @@ private:
       return false;
     best = candidate;
     return true;
+  }
+
+  void sweep(Edit edit, bool &shrank) {
+    for (size_t i = opsOf(best).size(); i-- > 0;)
+      shrank |= tryEdit(edit, i);
+  }
+
+  /// Looks for the first op that fails, in a long program at a few places only.
+  void endEarly() {
+    size_t count = opsOf(best).size(), stride = count / 16 + 1;
+    for (size_t i = stride - 1; i + 1 < count && !tryEdit(endAt, i);)
+      i += stride;
   }
 
   void keepOneRun() {

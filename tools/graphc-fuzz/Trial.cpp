@@ -120,15 +120,23 @@ Expected<Compiled> compileSecondPlan(const Case &subject) {
   return Compiled{second, {{0, arena, arena}}};
 }
 
+/// Takes the program as far as `phase`, and plants the fault on the way.
+Expected<Ir> lower(const Case &subject, Phase phase, Fault fault) {
+  GRAPHC_EXPECT(optimized, optimize(subject));
+  plant(fault, Phase::Optimized, optimized.module());
+  if (phase == Phase::Optimized)
+    return std::move(optimized);
+  GRAPHC_EXPECT(kernels,
+                optimized.lower(Phase::Kernel, subject.settings.target, {}));
+  plant(fault, Phase::Kernel, kernels.module());
+  return kernels.lower(phase, subject.settings.target, {});
+}
+
 Expected<Compiled> compile(const Case &subject, Fault fault) {
   const Settings &settings = subject.settings;
   if (settings.firstTarget)
     return compileSecondPlan(subject);
-  GRAPHC_EXPECT(optimized, optimize(subject));
-  plant(fault, Phase::Optimized, optimized.module());
-  GRAPHC_EXPECT(kernels, optimized.lower(Phase::Kernel, settings.target, {}));
-  plant(fault, Phase::Kernel, kernels.module());
-  GRAPHC_EXPECT(scheduled, kernels.lower(Phase::Schedule, settings.target, {}));
+  GRAPHC_EXPECT(scheduled, lower(subject, Phase::Schedule, fault));
   ModuleOp module = scheduled.module();
   std::vector<Slot> slots = placeTemporaries(module, settings.spreadsArena);
   plant(fault, Phase::Schedule, module);
@@ -179,14 +187,19 @@ Verdict compareRuns(const Case &subject, Runner runner, Tally &tally) {
 }
 
 Verdict interpret(const Case &subject, Fault fault, Tally &tally) {
-  Expected<Ir> optimized = optimize(subject);
-  if (!optimized)
-    return refusal(optimized.takeError());
-  plant(fault, Phase::Optimized, optimized->module());
+  bool simulates = subject.settings.engine == Engine::Simulator;
+  Expected<Ir> lowered =
+      lower(subject, simulates ? Phase::Kernel : Phase::Optimized, fault);
+  if (!lowered)
+    return refusal(lowered.takeError());
+  tally.kernels += llvm::range_size(lowered->module().getOps<kernel::FuncOp>());
   auto runner = [&](size_t, const Tensors &inputs, auto) -> Results {
-    Expected<Tensors> outputs = reference::run(optimized->main(), inputs);
+    Expected<Tensors> outputs = simulates
+                                    ? simulate(lowered->main(), inputs)
+                                    : reference::run(lowered->main(), inputs);
     if (!outputs)
-      return refusal(outputs.takeError());
+      return Verdict{simulates ? Outcome::Violation : Outcome::Refused,
+                     llvm::toString(outputs.takeError())};
     return *outputs;
   };
   return compareRuns(subject, runner, tally);

@@ -16,6 +16,7 @@ enum class Fault : uint8_t {
   Edge,    ///< A tiled kernel's bounds checks are off by one.
   Overrun, ///< A temporary lies on the guard bytes behind its place.
   Barrier, ///< A barrier is dropped.
+  Race,    ///< Kernels lose their barriers.
   Crash,   ///< A reduction ends the process.
 };
 
@@ -28,6 +29,7 @@ enum class Outcome : uint8_t {
   Refused,
   Mismatch,
   Overrun,
+  Violation,     ///< Of a rule that the simulator checks.
   DeviceFailure, ///< Validation messages too. The device is of no more use.
   Crash,
 };
@@ -46,7 +48,7 @@ struct Tally : Sharpness {
 /// The program in `Phase::Optimized`, with the case's algorithms and configs.
 llvm::Expected<compiler::Ir> optimize(const Case &subject);
 
-/// `device` is null if the case is interpreted.
+/// `device` is null unless the engine is Vulkan.
 Verdict runTrial(const Case &subject, const runtime::Device *device,
                  Fault fault, Tally &tally);
 
