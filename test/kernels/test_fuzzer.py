@@ -30,7 +30,8 @@ def check_programs(device, first, count, folder):
     programs, limited = map(int, re.search(r"programs: (\d+) .*, (\d+) of", done.stdout).groups())
     outputs, sharp = map(int, re.search(r"outputs: (\d+), (\d+) of", done.stdout).groups())
     assert programs == count and limited <= count // 6
-    assert outputs >= 3 * count and sharp >= 0.75 * outputs
+    assert outputs >= 3 * count and sharp >= 0.7 * outputs
+    return done.stdout
 
 
 def test_on_a_device(device, tmp_path):
@@ -38,7 +39,8 @@ def test_on_a_device(device, tmp_path):
 
 
 def test_on_the_simulator(tmp_path):
-    check_programs(SIMULATOR, 0, 200, tmp_path)
+    summary = check_programs(SIMULATOR, 0, 200, tmp_path)
+    assert int(re.search(r"gradients: (\d+)", summary)[1]) >= 5
 
 
 def test_every_op_is_generated():

@@ -229,9 +229,33 @@ bool onlyMoves(Operation *op) {
   return isa<ViewOpInterface, PadOp, ConcatOp, GatherOp>(op);
 }
 
+/// The maximum of its left operand, if `value` compares with that.
+ReduceOp peakOf(Value value, CompareKind kind) {
+  auto compare = value.getDefiningOp<CompareOp>();
+  if (!compare || compare.getKind() != kind)
+    return {};
+  auto spread = compare.getRhs().getDefiningOp<BroadcastOp>();
+  auto peak =
+      (spread ? spread.getInput() : compare.getRhs()).getDefiningOp<ReduceOp>();
+  return peak && peak.getKind() == ReduceKind::Max &&
+                 peak.getInput() == compare.getLhs()
+             ? peak
+             : ReduceOp();
+}
+
+/// Whether `op` is x > max(x) or all(x < max(x)), whatever x was rounded to.
+bool isFalseOfAnyValue(Operation *op) {
+  auto all = dyn_cast<ReduceOp>(op);
+  if (!all || all.getKind() != ReduceKind::Min)
+    return bool(peakOf(op->getResult(0), CompareKind::Gt));
+  ReduceOp peak = peakOf(all.getInput(), CompareKind::Lt);
+  return peak && peak.getAxes() == all.getAxes();
+}
+
 HostTensor radiusOf(const Rule &rule) {
   Operation *op = rule.op;
-  if (rule.in.empty() || rule.value.elementCount() == 0)
+  if (rule.in.empty() || isFalseOfAnyValue(op) ||
+      rule.value.elementCount() == 0)
     return filled(rule.value.shape(), 0);
   if (isa<ShaderOp>(op))
     return rule.in[0].radius;

@@ -28,15 +28,13 @@ struct Case {
   /// The inputs of each run.
   std::vector<Tensors> runs;
   Settings settings;
+  /// The program before its gradients were resolved.
+  std::shared_ptr<const compiler::Ir> marked;
 };
-
-/// Is shown the program before and after its gradients are resolved.
-using Observer = llvm::function_ref<void(mlir::ModuleOp)>;
 
 /// The case of `settings.seed`. It fails only if the compiler does.
 llvm::Expected<Case> generate(const std::shared_ptr<mlir::MLIRContext> &context,
-                              const Settings &settings,
-                              Observer observer = nullptr);
+                              const Settings &settings);
 
 /// Makes `values` the results of `main`, and erases what they do not need.
 void setOutputs(mlir::func::FuncOp main, llvm::ArrayRef<mlir::Value> values);

@@ -56,15 +56,14 @@ HostTensor draw(DType dtype, ArrayRef<int64_t> shape, const Fill &fill,
 }
 
 /// The first run has the largest extents, and no special values.
-Tensors drawInputs(func::FuncOp main, ArrayRef<Dim> symbols,
-                   ArrayRef<Fill> fills, int run, Random &random) {
+Tensors drawInputs(func::FuncOp main, ArrayRef<Fill> fills, int run,
+                   Generator &random) {
   SymbolValues values;
-  for (const Dim &symbol : symbols) {
-    auto [lo, hi] = symbol.range();
-    values[symbol.asSymbol()->name] = run == 0 ? hi
-                                      : random.percent(25)
-                                          ? lo
-                                          : random.between(lo, hi);
+  for (const auto &[name, range] : random.ranges) {
+    auto [lo, hi] = range;
+    values[name] = run == 0             ? hi
+                   : random.percent(25) ? lo
+                                        : random.between(lo, hi);
   }
   Tensors inputs;
   for (auto [type, fill] : llvm::zip_equal(main.getArgumentTypes(), fills)) {
@@ -96,10 +95,22 @@ Generator::Generator(func::FuncOp main, const Settings &settings)
 }
 
 bool Generator::fits(ArrayRef<Dim> shape, int64_t times) const {
-  double count = 1;
-  for (const Dim &extent : shape)
-    count *= double(std::max<int64_t>(extent.range().hi, 1));
-  return count <= double(mostElements * times);
+  // Only a device allocates what the ranges allow.
+  double mostPlanned = settings.engine == Engine::Vulkan ? 0x1p19 : 0x1p29;
+  double used = 1, planned = 1;
+  for (const Dim &extent : shape) {
+    Dim drawn =
+        extent.substitute([&](const DimAtom &symbol) -> std::optional<Dim> {
+          auto found = ranges.find(symbol.name);
+          return found == ranges.end()
+                     ? std::nullopt
+                     : std::optional(Dim::symbol(symbol.name, found->second));
+        });
+    used *= double(std::max<int64_t>(drawn.range().hi, 1));
+    planned *= double(std::max<int64_t>(extent.range().hi, 1));
+  }
+  return used <= double(mostElements * times) &&
+         planned <= mostPlanned * double(times);
 }
 
 Value Generator::checked(Value value) const {
@@ -277,7 +288,10 @@ std::vector<Fill> Generator::build() {
       break;
     int64_t lo = oneOf({0, 1, 1, 1, 2, 5});
     int64_t span = oneOf({1, 3, 8, 16, 40, 130, 1100});
-    symbols.push_back(Dim::symbol(name, {lo, lo + span}));
+    ranges[name] = {lo, lo + span};
+    // A wide range gets the kernels and stages of a large tensor.
+    int64_t hi = percent(35) ? oneOf({2048, 9000, 70'000, 300'000}) : lo + span;
+    symbols.push_back(Dim::symbol(name, {lo, hi}));
     input(symbols.back(), DType::I8);
   }
   values = {
@@ -302,7 +316,7 @@ std::vector<Fill> Generator::build() {
 }
 
 llvm::Expected<Case> generate(const std::shared_ptr<MLIRContext> &context,
-                              const Settings &settings, Observer observer) {
+                              const Settings &settings) {
   OpBuilder builder(context.get());
   auto module = ModuleOp::create(builder.getUnknownLoc());
   Case subject{
@@ -317,17 +331,14 @@ llvm::Expected<Case> generate(const std::shared_ptr<MLIRContext> &context,
     ScopedDiagnosticHandler silence(context.get(), [](Diagnostic &) {});
     std::vector<Fill> fills = generator.build();
     for (int run : llvm::seq(kRuns))
-      subject.runs.push_back(
-          drawInputs(main, generator.symbols, fills, run, generator));
+      subject.runs.push_back(drawInputs(main, fills, run, generator));
   }
-  if (observer)
-    observer(module);
+  subject.marked = std::make_shared<compiler::Ir>(subject.program->clone());
   GRAPHC_CHECK(compiler::captureDiagnostics(*context, "program", [&] {
     return success(succeeded(verify(module)) &&
                    succeeded(resolveGradients(module)));
   }));
-  if (observer)
-    observer(module);
+
   return subject;
 }
 

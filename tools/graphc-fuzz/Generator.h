@@ -88,8 +88,9 @@ public:
   const Settings &settings;
   /// The values in scope, and those that are to be outputs in any case.
   std::vector<mlir::Value> values, outputs;
-  /// The inputs' symbols.
+  /// The inputs' symbols, and the parts of their ranges that runs take.
   Dims symbols;
+  std::map<std::string, Range> ranges;
   /// While a loss is being built, the variables that it may depend on.
   std::optional<std::vector<mlir::Value>> variables;
   /// How many regions and losses are being built.

@@ -55,7 +55,8 @@ Value weights(Generator &g, ArrayRef<Dim> shape, DType dtype,
               const Dim &depth) {
   if (!isFloat(dtype))
     return g.fresh(shape, dtype);
-  double reach = 2 / std::sqrt(double(std::max<int64_t>(depth.range().hi, 1)));
+  double reach =
+      2 / std::sqrt(double(std::clamp<int64_t>(depth.range().hi, 1, 1024)));
   if (toConstants(shape) && g.percent(15))
     return quantised(g, shape, dtype, reach);
   return g.percent(50) ? g.constant(shape, dtype, {-reach, reach})

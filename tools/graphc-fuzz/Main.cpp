@@ -122,6 +122,8 @@ Target weaken(Target target, Random &random) {
     target.sharedMemoryBytes = Target().sharedMemoryBytes;
   if (random.percent(50))
     target.maxWorkgroupSize = Target().maxWorkgroupSize;
+  if (random.percent(25))
+    target.maxGridWidth = random.oneOf({2, 3, 16});
   target.computeUnits = random.oneOf({0, 1, 4, 132});
   return target;
 }
@@ -260,6 +262,11 @@ private:
             llvm::toString(subject.takeError()));
       return Error::success();
     }
+    if (auto error = checkGradients(*subject, record.tally)) {
+      ++record.failures;
+      return report({subject->marked, subject->runs, settings},
+                    "wrong gradients: " + *error);
+    }
     trial = 0;
     Outcome outcome = judge(*subject);
     record.limited += outcome == Outcome::Limited;
@@ -270,15 +277,22 @@ private:
              judge(candidate) == outcome;
     });
     ++record.failures;
-    return report(small, outcome);
+    GRAPHC_CHECK(report(
+        small, fmt::format("{} with {}: {}", kOutcomeNames[size_t(outcome)],
+                           describe(small.settings), record.message)));
+    record.state = Record::Explaining;
+    if (auto fused = llvm::expectedToOptional(optimize(small)))
+      return io::writeFile(stemOf(small) + ".fused.mlir",
+                           llvm::StringRef(fused->print()));
+    return Error::success();
   }
 
-  Error report(const Case &subject, Outcome outcome) {
-    std::string stem =
-        fmt::format("{}/{}", folder.getValue(), subject.settings.seed);
-    std::string finding =
-        fmt::format("{} with {}: {}", kOutcomeNames[size_t(outcome)],
-                    describe(subject.settings), record.message);
+  static std::string stemOf(const Case &subject) {
+    return fmt::format("{}/{}", folder.getValue(), subject.settings.seed);
+  }
+
+  static Error report(const Case &subject, std::string finding) {
+    std::string stem = stemOf(subject);
     std::ranges::replace(finding, '\n', ' ');
     print("seed {}: {}\n  see {}.mlir\n", subject.settings.seed, finding, stem);
     if (std::error_code error = llvm::sys::fs::create_directories(folder))
@@ -295,13 +309,7 @@ private:
          llvm::zip_equal(program.inputs(), subject.runs.front()))
       inputs.push_back({input.name, tensor});
     GRAPHC_EXPECT(archive, io::serializeNpz(inputs));
-    GRAPHC_CHECK(io::writeFile(stem + ".npz", llvm::StringRef(archive)));
-
-    record.state = Record::Explaining;
-    if (auto fused = llvm::expectedToOptional(optimize(subject)))
-      return io::writeFile(stem + ".fused.mlir",
-                           llvm::StringRef(fused->print()));
-    return Error::success();
+    return io::writeFile(stem + ".npz", llvm::StringRef(archive));
   }
 
   Record &record;
@@ -369,12 +377,13 @@ int summarize(llvm::ArrayRef<Record> records, double elapsed) {
         "runs: {}, and {} left out\n"
         "outputs: {}, {} of them compared sharply\n"
         "elements: {} exact, {} close, {} loose or unknown\n"
+        "gradients: {} compared with differences\n"
         "failures: {}\n",
         sum(&Record::done), firstSeed.getValue(), elapsed,
         sum(&Record::limited), sum(&Tally::kernels), sum(&Tally::runs),
         sum(&Tally::skippedRuns), sum(&Tally::outputs),
         sum(&Tally::sharpOutputs), sum(&Tally::exact), sum(&Tally::close),
-        sum(&Tally::loose), sum(&Record::failures));
+        sum(&Tally::loose), sum(&Tally::gradients), sum(&Record::failures));
   return sum(&Record::failures) > 0;
 }
 
@@ -391,7 +400,10 @@ void listOps() {
     });
   };
   for (uint64_t seed = firstSeed; seed - firstSeed < count; ++seed)
-    llvm::consumeError(generate(context, {seed}, observe).takeError());
+    if (auto subject = llvm::expectedToOptional(generate(context, {seed}))) {
+      observe(subject->marked->module());
+      observe(subject->program->module());
+    }
   for (const auto &[name, uses] : counts)
     print("{} {}\n", name, uses);
 }

@@ -193,7 +193,8 @@ Value indicesFor(Generator &g, const Dim &extent, ArrayRef<Dim> shape) {
   if (shape.size() == 1 && g.percent(20))
     return g.b.binary(BinaryKind::Add, g.b.cast(g.b.iota(shape[0]), dtype),
                       g.b.integer(g.between(-1, 2), dtype));
-  auto most = double(extent.range().hi);
+  auto most =
+      double(std::min<int64_t>(extent.range().hi, g.oneOf({8, 1 << 20})));
   return g.fresh(shape, dtype, {-most - 2, most + 1});
 }
 
@@ -274,6 +275,19 @@ Value reduce(Generator &g, Value x) {
   return g.b.binary(
       g.oneOf({BinaryKind::Sub, BinaryKind::Mul, BinaryKind::Min}), x,
       g.values.emplace_back(y));
+}
+
+/// No element is above the maximum, and not all are below it. That holds only
+/// if every kernel rounds `x` alike.
+Value compareWithPeak(Generator &g, Value x) {
+  need(isFloat(dtypeOf(x)));
+  Ints axes = g.axesOf(x);
+  Value peak = g.b.reduce(ReduceKind::Max, x, axes);
+  if (g.percent(30))
+    g.values.push_back(peak);
+  return g.b.binary(
+      BinaryKind::Or, g.b.compare(CompareKind::Gt, x, peak),
+      g.b.reduce(ReduceKind::Min, g.b.compare(CompareKind::Lt, x, peak), axes));
 }
 
 Value argReduce(Generator &g, Value x) {
@@ -361,7 +375,7 @@ ArrayRef<Step> opSteps() {
                                {reduce, 7},    {argReduce, 2},
                                {scan, 2},      {pool, 3},
                                {sort, 1},      {mergeRuns, 1},
-                               {search, 1}};
+                               {search, 1},    {compareWithPeak, 3}};
   return steps;
 }
 

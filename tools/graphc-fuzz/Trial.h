@@ -40,13 +40,17 @@ struct Verdict {
 };
 
 struct Tally : Sharpness {
-  uint64_t kernels = 0, runs = 0;
+  uint64_t kernels = 0, runs = 0, gradients = 0;
   /// Those that `predict` gave up on.
   uint64_t skippedRuns = 0;
 };
 
 /// The program in `Phase::Optimized`, with the case's algorithms and configs.
 llvm::Expected<compiler::Ir> optimize(const Case &subject);
+
+/// Says how the gradients of the first loss differ from finite differences, on
+/// the reference. Gives nothing if they agree, or if the loss is not smooth.
+std::optional<std::string> checkGradients(const Case &subject, Tally &tally);
 
 /// `device` is null unless the engine is Vulkan.
 Verdict runTrial(const Case &subject, const runtime::Device *device,
