@@ -46,16 +46,24 @@ Tensor maskScores(Node &node, Tensor scores, const Dim &past) {
     scores = isBool ? where(mask, scores, -INFINITY) : scores + mask;
   }
   Tensor keys = iota(node.builder, length);
+  Tensor used;
+  if (node.hasInput(6))
+    used = withTrailingAxes(
+        cast(withShape(node.input(6), {scores.dim(0)}, "nonpad_kv_seqlen"),
+             DType::I32),
+        3);
   if (node.intAttr("is_causal", 0)) {
+    // In a cache of a fixed size, the queries are the last of the keys in use.
+    auto number = [&](const Dim &n) {
+      return scalarOf(node.builder, n, DType::I32);
+    };
     Tensor queries = iota(node.builder, scores.dim(2), 1);
-    scores = where(keys <= queries + scalarOf(node.builder, past, DType::I32),
-                   scores, -INFINITY);
+    scores = where(
+        keys <= queries + (used ? used - number(scores.dim(2)) : number(past)),
+        scores, -INFINITY);
   }
-  if (node.hasInput(6)) {
-    Tensor used = withShape(node.input(6), {scores.dim(0)}, "nonpad_kv_seqlen");
-    scores = where(keys < withTrailingAxes(cast(used, DType::I32), 3), scores,
-                   -INFINITY);
-  }
+  if (used)
+    scores = where(keys < used, scores, -INFINITY);
   return scores;
 }
 
@@ -84,8 +92,13 @@ Tensor attention(Node &node) {
   stages[2] = maskScores(node, stages[1], past);
   Tensor logits =
       cast(stages[2], node.typeAttr("softmax_precision", query.dtype()));
-  stages[3] =
-      cast(create<graph::SoftmaxOp>(logits, Ints{3}, false), query.dtype());
+  Tensor weights = create<graph::SoftmaxOp>(logits, Ints{3}, false);
+  // The NaN of a padding token that sees no key would reach the real ones in
+  // the next layer.
+  if (node.hasInput(3) || node.hasInput(6))
+    weights = where(isNaN(weights), scalar(node.builder, 0, weights.dtype()),
+                    weights);
+  stages[3] = cast(weights, query.dtype());
   int64_t shown = node.intAttr("qk_matmul_output_mode", 0);
   if (shown < 0 || shown > 3)
     refuse("qk_matmul_output_mode is {}, but must be from 0 to 3", shown);
@@ -224,7 +237,7 @@ Tensor causalConvWithState(Node &node) {
 
 Operators attentionOperators() {
   return {
-      {"Attention", attention, "A fully masked row is NaN"},
+      {"Attention", attention, "A fully masked row is zero"},
       {"CausalConvWithState", causalConvWithState},
       {"ai.onnx.preview.FlexAttention", flexAttention},
       {"LinearAttention", linearAttention},

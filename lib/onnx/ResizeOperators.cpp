@@ -160,6 +160,14 @@ Tensor resize(Node &node) {
       llvm::copy(ArrayRef{roi[index], roi[index + plan.size()]}, step.crop);
   }
 
+  // onnxruntime and PyTorch copy, even where scales a little above 1 would
+  // shift the samples.
+  if (grid != ResizeGrid::Crop &&
+      llvm::all_of(plan, [&](const AxisResize &step) {
+        return step.size == x.dim(step.axis);
+      }))
+    return x;
+
   Tensor outside;
   for (const AxisResize &step : plan) {
     if (changesNothing(x, step))

@@ -211,3 +211,9 @@ def test_long_reductions(backend):
     halves = batch.op("Cast", x, to=10)
     batch.case("ReduceMean", batch.op("Slice", halves, [0], [1]), want=[1])
     batch.check(backend)
+
+
+def test_scales_that_change_no_extent_copy(backend):
+    batch = Batch()
+    batch.case("Resize", batch.input((1, 2, 4, 8)), None, [1, 1, 1.1, 1.1], mode="linear")
+    batch.check(backend)

@@ -66,3 +66,20 @@ def test_the_attention_operator_is_one_causal_kernel(portable):
     feeds = b.feeds(batch=2, length=19)
     got = harness.run(b.model(), feeds, *RANGES, device=portable)
     harness.assert_matches(got, onnxruntime_outputs(b.model(), feeds))
+
+
+def test_attention_in_a_cache_of_a_fixed_size(backend):
+    b = Batch(opset=24)
+    q, k, v = (b.input((2, 2, length, 8)) for length in (2, 7, 7))
+    b.case("Attention", q, k, v, None, None, None, b.given([5, 3]), is_causal=1)
+    b.check(backend)
+
+
+def test_padding_that_sees_no_key_does_not_spoil_the_next_layer(backend):
+    b = Batch(opset=23)
+    x = b.input((2, 2, 5, 8))
+    mask = b.given(np.tri(5, dtype=bool) & (np.arange(5) >= np.reshape([0, 2], (2, 1, 1, 1))))
+    y = b.case("Attention", x, x, x, mask)
+    b.case("Attention", y, y, y, mask)
+    b.check(backend)
+    assert harness.inspect(b.model())["dispatches"] == 2
