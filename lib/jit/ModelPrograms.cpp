@@ -24,7 +24,10 @@ ModelPrograms::widen(const Feeds &feeds,
     for (auto [axis, range] : llvm::enumerate(extents.shapes[input.name])) {
       int64_t extent = range.lo;
       if (known.shape[axis] != extent)
-        range = {std::min<int64_t>(extent, 1), widenedBound(extent)};
+        range = keepsOnes && extent <= 1
+                    ? range
+                    : Range{std::min<int64_t>(extent, keepsOnes ? 2 : 1),
+                            widenedBound(extent)};
       const DimAtom *symbol =
           input.shape ? (*input.shape)[axis].asSymbol() : nullptr;
       if (!symbol || !file->options.dims.contains(symbol->name))
@@ -84,6 +87,9 @@ ProgramRef ModelPrograms::build(DeviceState &device, const Feeds &feeds,
       // A value may be needed only because an extent is a symbol.
     }
   }
+  if (program && !program->plan->checks.empty() &&
+      !std::exchange(keepsOnes, true))
+    return build(device, feeds, validates);
   if (!program || !bindFeeds(*program, feeds).ok())
     program = compile(device, feeds, exact, validates);
   seen = std::move(varied);

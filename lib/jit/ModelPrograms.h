@@ -51,6 +51,9 @@ private:
   runtime::WeightIndex weights;
   /// The first call's inputs, with -1 for each extent that has varied since.
   std::vector<runtime::TensorType> seen;
+  /// Whether an extent of 1 stays out of ranges. It may broadcast, and a guard
+  /// that says otherwise in the middle of a run is too late to compile again.
+  bool keepsOnes = false;
 };
 
 } // namespace graphc::trace

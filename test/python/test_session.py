@@ -309,3 +309,16 @@ def test_binding_device_pointers(ours):
     binding.bind_ortvalue_output("y", y)
     with pytest.raises(ValueError, match=r"'y' is float32\[2, 3\], but .* float32\[8\]"):
         ours.run_with_iobinding(binding)
+
+
+def test_a_branch_broadcasts_after_other_shapes_were_seen():
+    model = onnx_model(
+        """(float[a] x, float[b] y, bool c) => (float[?] z) {
+            z = If(c) <then_branch = t() => (float[?] p) { p = Add(x, y) },
+                       else_branch = e() => (float[?] q) { q = Sub(x, y) }>
+        }"""
+    )
+    session = graphc.InferenceSession(model.SerializeToString())
+    for a, b in [(2, 2), (3, 3), (4, 1), (4, 4)]:
+        x, y = np.arange(a, dtype=np.float32), np.arange(1, b + 1, dtype=np.float32)
+        assert_matches(session.run(None, {"x": x, "y": y, "c": np.array(True)})[0], x + y)
