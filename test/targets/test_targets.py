@@ -62,3 +62,17 @@ def test_the_check_notices_a_lesser_target(change, message, tmp_path):
     check_model(p.text(), tmp_path, targets=[target])
     with pytest.raises(AssertionError, match=message):
         check_module(tmp_path / "checked.gcm", [target | change])
+
+
+def test_the_check_notices_a_barrier_that_only_some_reach(tmp_path):
+    def with_barrier_if(condition):
+        code = f"""layout(local_size_x = 8) in; layout(binding = 0) buffer Y {{ int y[]; }};
+            void main() {{ if ({condition} < 3) barrier(); y[gl_LocalInvocationID.x] = 1; }}"""
+        return f"""func.func @main() -> tensor<8xi32> {{
+            %0 = graph.shader "s"() grid [8, 1, 1] {{code = "{" ".join(code.split())}"}}
+                : () -> tensor<8xi32>
+            return %0 : tensor<8xi32> }}"""
+
+    check_model(with_barrier_if("gl_WorkGroupID.x"), tmp_path, targets=[{}])
+    with pytest.raises(AssertionError, match="only some invocations reach a barrier"):
+        check_model(with_barrier_if("gl_LocalInvocationID.x"), tmp_path, targets=[{}])
