@@ -107,10 +107,8 @@ Status Commands::submit(std::span<const Part> batch) {
   double seconds = 0;
   bool hasStarted = false;
   auto send = [&](VkFence after) {
-    Status status = context->submit(group, after);
-    // The caller of a failed submit takes its memory to be unused.
-    if (std::exchange(hasStarted, true) && !status.ok())
-      context->drain();
+    Status status =
+        context->submit(group, after, std::exchange(hasStarted, true));
     group.clear();
     seconds = 0;
     return status;

@@ -70,8 +70,8 @@ Context::~Context() {
     api.vkDestroyDevice(device, nullptr);
 }
 
-Status Context::submit(std::span<const VkCommandBuffer> commands,
-                       VkFence fence) {
+Status Context::submit(std::span<const VkCommandBuffer> commands, VkFence fence,
+                       bool continues) {
   GRAPHC_TRY(checkNotForked());
   VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                     .commandBufferCount = uint32_t(commands.size()),
@@ -80,7 +80,15 @@ Status Context::submit(std::span<const VkCommandBuffer> commands,
   count(&Counters::submits);
   std::unique_lock lock(queueMutex);
   VkResult result = api.vkQueueSubmit(queue, 1, &info, fence);
+  // The earlier submits give their memory back when they finish.
+  if (continues && lacksMemory(result)) {
+    result = api.vkQueueWaitIdle(queue);
+    if (result == VK_SUCCESS)
+      result = api.vkQueueSubmit(queue, 1, &info, fence);
+  }
   lock.unlock();
+  if (continues && result != VK_SUCCESS)
+    lose(result);
   return checkWork(result, "submit work");
 }
 
@@ -134,7 +142,7 @@ Status Context::checkNotLost(std::string_view action) const {
   if (cause == VK_SUCCESS || cause == VK_ERROR_DEVICE_LOST)
     return check(cause, action);
   return fail(Code::DeviceFailure, "cannot ", action, ": the device was lost: ",
-              check(cause, "follow its work").message());
+              check(cause, "complete a run").message());
 }
 
 Status Context::checkWork(VkResult result, std::string_view action) {
@@ -151,14 +159,6 @@ void Context::count(uint64_t Counters::*counter, uint64_t amount) {
   std::lock_guard lock(countersMutex);
   totals.*counter += amount;
   processTotals.*counter += amount;
-}
-
-void Context::drain() {
-  std::unique_lock lock(queueMutex);
-  VkResult result = api.vkQueueWaitIdle(queue);
-  lock.unlock();
-  if (result != VK_SUCCESS)
-    lose(result);
 }
 
 Counters Context::counters() const {

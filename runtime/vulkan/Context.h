@@ -27,7 +27,11 @@ public:
   Context &operator=(const Context &) = delete;
   ~Context();
 
-  Status submit(std::span<const VkCommandBuffer> commands, VkFence fence);
+  /// After a failure nothing has run, or else the device is lost. So it is if a
+  /// submit fails that `continues` a run, which may have overwritten its
+  /// inputs.
+  Status submit(std::span<const VkCommandBuffer> commands, VkFence fence,
+                bool continues);
   /// Waits until `fence` is signalled. Several threads may wait for one fence.
   /// If it fails for any reason but validation, the device is lost.
   Status wait(VkFence fence);
@@ -42,8 +46,6 @@ public:
 
   void count(uint64_t Counters::*counter, uint64_t amount = 1);
   Counters counters() const;
-  /// Waits for all that was submitted, with a fence or without.
-  void drain();
 
   const PhysicalDevice physical;
   const VkDevice device;

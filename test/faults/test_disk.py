@@ -123,8 +123,10 @@ def test_a_cache_that_cannot_be_written(cacher, kind, run, out, tmp_path):
             break
         assert done.returncode == (-signal.SIGKILL if kind == "kill" else 0), done.stderr
         left = cached(cache)
-        # The tuner's winner, and so its pipelines, may differ from run to run.
-        assert all(whole.get(path, contents) == contents for path, contents in left.items())
+        for path, contents in left.items():
+            # The tuner's winner, and so the name of its pipelines, may differ from run to run.
+            varies = cacher == "tuner" and path.match("pipelines/*.bin")
+            assert whole.get(path, varies and contents) == contents, path
         if cacher == "tuner" and kind != "kill":
             assert np.load(out)["y"].tolist() == [14]
             stored = any("tuning" in path.parts for path in left)

@@ -34,17 +34,17 @@ def alive(counts, create, destroy):
     return counts[create][0] - counts[create][1] - counts[destroy][0]
 
 
-def plans_for(printed, only=""):
-    """The faults for a run that has `printed` this. A sample keeps to functions like `only`."""
+def plans_for(printed, only):
+    """The faults of the functions like `only`, for a run that has `printed` this."""
     plans = []
     for name, (calls, _) in counts_in(printed).items():
-        if not calls or re.match(ONLY_COUNTED, name):
+        if not calls or re.match(ONLY_COUNTED, name) or not re.search(only, name):
             continue
         losses = ["loss"] if name in CAN_LOSE else []
         if FULL:
             kinds = ["once", "lasting", *losses]
             plans += [f"{kind} {name} {index}" for kind in kinds for index in range(calls)]
-        elif re.search(only, name):
+        else:
             # One failure to allocate is only tried again, and one to wait must be survived.
             kind = "once" if losses else "lasting"
             plans += [f"{kind} {name} {calls // 2}" for kind in (kind, *losses)]
@@ -87,7 +87,7 @@ def sweep(launch, tmp_path):
 
         # Only the first run starts Vulkan and fills the caches.
         _, (_, clean) = runs(["none", "none"])
-        results = list(runs(["once vkCreateInstance 0", *plans_for(clean, only)]))
+        results = list(runs(["once vkCreateInstance 0", *plans_for(clean, "" if FULL else only)]))
         for plan, printed in results:
             failed = check(plan, printed)
             assert failed or not (plan.startswith("loss") and struck(plan, printed)), plan
@@ -97,15 +97,9 @@ def sweep(launch, tmp_path):
     return run
 
 
-WORK = "Submit|Fence[sS]|AllocateMemory"
-
-
-@pytest.mark.parametrize(
-    "scenario, only",
-    [("reads", ""), ("futures", WORK), ("training", WORK), ("model", WORK), ("embedded", WORK)],
-)
-def test_a_program_survives(scenario, only, portable, sweep):
-    sweep(portable, scenario, only)
+@pytest.mark.parametrize("scenario", ["reads", "futures", "training", "model", "embedded"])
+def test_a_program_survives(scenario, portable, sweep):
+    sweep(portable, scenario, "" if scenario == "reads" else "Submit|Fence[sS]|AllocateMemory")
 
 
 def test_the_probe_of_the_matrix_units_survives(native, sweep):
@@ -114,6 +108,21 @@ def test_the_probe_of_the_matrix_units_survives(native, sweep):
 
 def test_tuning_survives(portable, sweep):
     sweep(portable, "tuning", "Pipelines|QueryPoolResults")
+
+
+def test_a_run_of_several_submits_is_never_half_repeated(portable, launch):
+    def run(*plans, **variables):
+        done = launch(portable, DRIVER, "futures", "-", *plans, **variables)
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    split = {"GRAPHC_VULKAN_RESTRICT": "submit_microseconds=1"}
+    submits = counts_in(run("none", **split))["vkQueueSubmit"][0]
+    assert submits > counts_in(run("none"))["vkQueueSubmit"][0]
+    plans = [f"{kind} vkQueueSubmit {i}" for kind in ("once", "lasting") for i in range(submits)]
+    for plan, printed in zip(plans, run(*plans, **split).split("plan: ")[1:], strict=True):
+        check(plan, printed)
+        assert struck(plan, printed) and not (plan.startswith("once") and "lost" in printed)
 
 
 def test_a_lost_default_device_is_replaced(portable, launch):
@@ -125,10 +134,11 @@ def test_a_lost_default_device_is_replaced(portable, launch):
 @pytest.mark.parametrize(
     "line, only",
     [
-        ("run", "Enumerate|Instance|Messenger|Submit"),
+        ("run", "" if FULL else "Enumerate|Instance|Messenger|Submit"),
         ("run --tune", "QueryPoolResults"),
         ("bench --profile --duration 0 --warm-up 0", "QueryPool"),
     ],
+    ids=["run", "tune", "bench"],
 )
 def test_the_command_fails_or_is_right(line, only, model, portable, launch, tmp_path):
     output = tmp_path / "y.npz"
