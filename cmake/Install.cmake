@@ -50,9 +50,8 @@ foreach(package IN LISTS embedded)
 endforeach()
 
 install(EXPORT graphcTargets NAMESPACE graphc:: DESTINATION ${config_folder})
-# Until 1.0, a minor version may change the interfaces.
 write_basic_package_version_file(${generated}/graphcConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/graphcConfig.cmake ${generated}/graphcConfigVersion.cmake
   DESTINATION ${config_folder})
 

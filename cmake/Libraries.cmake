@@ -30,8 +30,8 @@ function(graphc_publish target name)
   add_library(graphc::${name} ALIAS ${target})
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  set_target_properties(${target} PROPERTIES
-    EXPORT_NAME ${name} SOVERSION ${PROJECT_VERSION_MAJOR})
+  # The soname does not follow the version: see docs/compatibility.md.
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} SOVERSION 0)
 endfunction()
 
 # Adds each subfolder that has a CMakeLists.txt.

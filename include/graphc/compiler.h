@@ -14,8 +14,8 @@ extern "C" {
 #define GRAPHC_COMPILER_API __attribute__((visibility("default")))
 
 /* Zeros give the defaults. Each list ends with a null pointer, or is null. */
-typedef struct GraphcCompileOptions {
-  /* sizeof(GraphcCompileOptions), which lets later versions add fields. */
+typedef struct graphc_compile_options {
+  /* sizeof(graphc_compile_options), which lets later versions add fields. */
   size_t size;
   /* "portable", or a target as JSON: an entry of `graphc devices --json`. The
    * default is "portable" alone. */
@@ -37,28 +37,28 @@ typedef struct GraphcCompileOptions {
   const char *tune_device;
   /* As `--tune-budget`, in seconds, but 0 stands for no limit. */
   double tune_budget;
-} GraphcCompileOptions;
+} graphc_compile_options;
 
 /* A module, or the reason why there is none. */
-typedef struct GraphcCompilation GraphcCompilation;
+typedef struct graphc_compilation graphc_compilation;
 
 /* `options` may be null, and `onnx` is not read after the call. The result is
  * null only if memory ran out, which the other functions then report. */
-GRAPHC_COMPILER_API GraphcCompilation *
+GRAPHC_COMPILER_API graphc_compilation *
 graphc_compile_onnx(const void *onnx, size_t size,
-                    const GraphcCompileOptions *options);
+                    const graphc_compile_options *options);
 
 /* The message of a failure, or null after success. */
 GRAPHC_COMPILER_API const char *
-graphc_compilation_error(const GraphcCompilation *compilation);
+graphc_compilation_error(const graphc_compilation *compilation);
 
 /* The contents of a .gcm file, or null after a failure. They last as long as
  * `compilation`. */
 GRAPHC_COMPILER_API const void *
-graphc_compilation_module(const GraphcCompilation *compilation, size_t *size);
+graphc_compilation_module(const graphc_compilation *compilation, size_t *size);
 
 GRAPHC_COMPILER_API void
-graphc_compilation_destroy(GraphcCompilation *compilation);
+graphc_compilation_destroy(graphc_compilation *compilation);
 
 #ifdef __cplusplus
 }

@@ -133,6 +133,8 @@ struct VkBuffer_T;
 typedef void (*graphc_vulkan_function)(void);
 
 typedef struct graphc_host_device {
+  /** sizeof(graphc_host_device), which lets later versions add fields. */
+  size_t size;
   graphc_vulkan_function (*get_instance_proc_addr)(struct VkInstance_T *,
                                                    const char *);
   struct VkInstance_T *instance;

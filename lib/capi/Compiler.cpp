@@ -7,11 +7,12 @@
 #include "lib/compiler/Source.h"
 #include "lib/io/TargetJson.h"
 #include "lib/tune/Tuner.h"
+#include "runtime/SizedStruct.h"
 
 using namespace graphc;
 using namespace graphc::compiler;
 
-struct GraphcCompilation {
+struct graphc_compilation {
   std::string module;
   std::string error;
 };
@@ -41,7 +42,7 @@ llvm::Expected<std::vector<Target>> parseTargets(const char *const *list) {
 
 llvm::Expected<runtime::ModuleRef>
 compileTuned(const Ir &program, std::vector<Target> targets,
-             PipelineOptions pipeline, const GraphcCompileOptions &options) {
+             PipelineOptions pipeline, const graphc_compile_options &options) {
   if (!(options.tune_budget >= 0))
     return makeError("options->tune_budget is a number of seconds, 0 or more");
   GRAPHC_EXPECT(device, compiler::findNativeDevice(
@@ -56,9 +57,11 @@ compileTuned(const Ir &program, std::vector<Target> targets,
 }
 
 llvm::Expected<std::string> compile(const void *onnx, size_t size,
-                                    const GraphcCompileOptions &options) {
-  if (options.size != sizeof(GraphcCompileOptions))
-    return makeError("options->size is not sizeof(GraphcCompileOptions)");
+                                    const graphc_compile_options *given) {
+  constexpr size_t kFirstSize =
+      offsetof(graphc_compile_options, tune_budget) + sizeof(double);
+  GRAPHC_EXPECT(options,
+                toExpected(runtime::readSized(given, kFirstSize, "options")));
   if (!onnx || size == 0)
     return makeError("model: there are no bytes");
   GRAPHC_EXPECT(targets, parseTargets(options.targets));
@@ -85,27 +88,28 @@ llvm::Expected<std::string> compile(const void *onnx, size_t size,
 
 } // namespace
 
-GraphcCompilation *graphc_compile_onnx(const void *onnx, size_t size,
-                                       const GraphcCompileOptions *options) {
+graphc_compilation *graphc_compile_onnx(const void *onnx, size_t size,
+                                        const graphc_compile_options *options) {
   try {
-    GraphcCompileOptions defaults{sizeof(GraphcCompileOptions)};
-    auto module = compile(onnx, size, options ? *options : defaults);
+    graphc_compile_options defaults{sizeof(graphc_compile_options)};
+    auto module = compile(onnx, size, options ? options : &defaults);
     if (!module)
-      return new GraphcCompilation{.error = llvm::toString(module.takeError())};
-    return new GraphcCompilation{.module = std::move(*module)};
+      return new graphc_compilation{.error =
+                                        llvm::toString(module.takeError())};
+    return new graphc_compilation{.module = std::move(*module)};
   } catch (const std::exception &) {
     // Nothing throws but the standard library's allocations.
     return nullptr;
   }
 }
 
-const char *graphc_compilation_error(const GraphcCompilation *compilation) {
+const char *graphc_compilation_error(const graphc_compilation *compilation) {
   if (!compilation)
     return "out of memory";
   return compilation->error.empty() ? nullptr : compilation->error.c_str();
 }
 
-const void *graphc_compilation_module(const GraphcCompilation *compilation,
+const void *graphc_compilation_module(const graphc_compilation *compilation,
                                       size_t *size) {
   bool failed = graphc_compilation_error(compilation);
   if (size)
@@ -113,6 +117,6 @@ const void *graphc_compilation_module(const GraphcCompilation *compilation,
   return failed ? nullptr : compilation->module.data();
 }
 
-void graphc_compilation_destroy(GraphcCompilation *compilation) {
+void graphc_compilation_destroy(graphc_compilation *compilation) {
   delete compilation;
 }

@@ -4,6 +4,7 @@
 #include "dialects/graph/GraphOps.h"
 #include "lib/compiler/Errors.h"
 #include "lib/compiler/Extents.h"
+#include "lib/compiler/IrVersion.h"
 #include "lib/module/BuildModule.h"
 #include "lib/support/Interrupt.h"
 
@@ -156,6 +157,7 @@ Ir::compile(ArrayRef<Target> targets, const PipelineOptions &options) const {
 std::string Ir::print() const {
   std::string text;
   llvm::raw_string_ostream stream(text);
+  stream << kIrVersionPrefix << kIrVersion << '\n';
   // Within kernels, a location on every instruction would only be noise.
   OpPrintingFlags flags;
   flags.enableDebugInfo(reached <= Phase::Optimized).assumeVerified();

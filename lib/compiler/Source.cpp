@@ -4,6 +4,7 @@
 #include "dialects/kernel/KernelOps.h"
 #include "lib/compiler/Errors.h"
 #include "lib/compiler/Extents.h"
+#include "lib/compiler/IrVersion.h"
 #include "lib/support/Text.h"
 #include "passes/autodiff/Passes.h"
 #include "runtime/ForeignFile.h"
@@ -67,6 +68,16 @@ LogicalResult namePorts(func::FuncOp program) {
   return success();
 }
 
+llvm::Error checkVersion(StringRef text) {
+  uint64_t version = 0;
+  if (text.consume_front(kIrVersionPrefix) &&
+      !text.consumeInteger(10, version) && version > kIrVersion)
+    return makeError("the IR has version {}, but this graphc reads up to "
+                     "version {}; update graphc",
+                     version, kIrVersion);
+  return llvm::Error::success();
+}
+
 bool isFused(func::FuncOp program) {
   return llvm::any_of(program.front(), [](Operation &op) {
     return isa<graph::FusionOp, kernel::LaunchOp>(op);
@@ -101,6 +112,7 @@ llvm::Expected<Source> Source::fromMlir(StringRef bytes,
   if (auto mistake = nameForeignFile(text, "IR text");
       mistake && !text.starts_with("{-#"))
     return makeError("{}: {}", file, *mistake);
+  GRAPHC_CHECK(inFile(file, checkVersion(text)));
   GRAPHC_CHECK(inFile(file, checkNesting(text)));
   std::shared_ptr<MLIRContext> context = makeContext();
   OwningOpRef<ModuleOp> module;

@@ -12,8 +12,8 @@ namespace graphc::io {
 namespace {
 
 constexpr llvm::StringLiteral kDeviceKeys[] = {
-    "index",        "type",    "driver",  "vulkan_version",
-    "memory_bytes", "default", "unusable"};
+    "index",        "type",    "driver",   "vulkan_version",
+    "memory_bytes", "default", "unusable", "format_version"};
 
 /// Each `read` returns what the value should have been, or null on success.
 const char *read(const llvm::json::Value &value, bool &field) {
@@ -103,6 +103,12 @@ llvm::Expected<Target> parseTarget(llvm::StringRef text,
   if (!object)
     return makeError("a target is one JSON object, such as one entry of "
                      "`graphc devices --json`");
+  // First, since a newer file may have fields that are unknown here.
+  if (auto version = object->getInteger("format_version");
+      version > kTargetVersion)
+    return makeError("the target has format version {}, but this graphc reads "
+                     "up to version {}; update graphc",
+                     *version, kTargetVersion);
   Target target;
   target.name = defaultName.str();
   for (const auto *entry : llvm::json::sortedElements(*object))

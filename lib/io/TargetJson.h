@@ -7,6 +7,9 @@
 
 namespace graphc::io {
 
+/// A target file's `format_version`. It rises with each field that is added.
+constexpr int64_t kTargetVersion = 1;
+
 llvm::json::Object toJson(const Target &target);
 
 /// A missing field has the portable target's value, and a missing name is

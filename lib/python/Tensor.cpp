@@ -68,8 +68,6 @@ void defineOperators(nb::class_<Tensor> &type) {
   define(type, "__abs__", Unary(abs), "");
   for (const char *name : {"__pos__", "__copy__"})
     define(type, name, Unary([](Tensor self) { return self; }), "");
-  // For subclasses of NumPy's array that have operators of their own.
-  type.attr("__array_priority__") = 100;
   constexpr const char *anything =
       "(self, *arguments: typing.Any, **named: typing.Any) -> typing.Any";
   delegate(type, "__array_ufunc__", "graphc._numpy", "array_ufunc", anything,

@@ -55,14 +55,16 @@ llvm::Expected<std::vector<Record>> parseRecords(llvm::StringRef text) {
   if (!value)
     return value.takeError();
   const json::Object *file = value->getAsObject();
-  if (!file || file->getString("format") != kFormat ||
-      !file->getArray("results"))
+  int64_t version = file && file->getString("format") == kFormat
+                        ? file->getInteger("version").value_or(0)
+                        : 0;
+  if (version > kVersion)
+    return makeError("the tuning results have version {}, but this graphc "
+                     "reads up to version {}; update graphc",
+                     version, kVersion);
+  if (version < 1 || !file->getArray("results"))
     return makeError(
         "these are not tuning results from `graphc cache --export`");
-  if (file->getInteger("version") != kVersion)
-    return makeError("these tuning results are not of version {}, the one that "
-                     "this graphc reads",
-                     kVersion);
   std::vector<Record> records;
   json::Path::Root root("results");
   for (auto [index, entry] : llvm::enumerate(*file->getArray("results")))

@@ -1,4 +1,5 @@
 // The C API's functions on devices.
+#include "runtime/SizedStruct.h"
 #include "runtime/capi/Handles.h"
 #include "runtime/vulkan/Context.h"
 
@@ -53,7 +54,10 @@ graphc_status graphc_device_adopt(const graphc_host_device *host,
                                   graphc_device **device) {
   return create(device, [&]() -> Result<graphc_device> {
     GRAPHC_TRY(checkNotNull({{"host", host}}));
-    return adopt(*host);
+    constexpr size_t kFirstSize =
+        offsetof(graphc_host_device, queue) + sizeof(void *);
+    GRAPHC_TRY_VALUE(known, readSized(host, kFirstSize, "host"));
+    return adopt(known);
   });
 }
 

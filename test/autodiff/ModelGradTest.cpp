@@ -80,8 +80,8 @@ TEST_F(ModelGrad, Refusals) {
 
   std::string onnx = modelBytes();
   const char *dims[] = {"batch=1", nullptr};
-  GraphcCompileOptions options{.size = sizeof options, .dims = dims};
-  GraphcCompilation *compilation =
+  graphc_compile_options options{.size = sizeof options, .dims = dims};
+  graphc_compilation *compilation =
       graphc_compile_onnx(onnx.data(), onnx.size(), &options);
   size_t size = 0;
   const void *bytes = graphc_compilation_module(compilation, &size);

@@ -45,8 +45,9 @@ struct Outcome {
   std::string module, error;
 };
 
-Outcome compile(const std::string &onnx, const GraphcCompileOptions *options) {
-  GraphcCompilation *result =
+Outcome compile(const std::string &onnx,
+                const graphc_compile_options *options) {
+  graphc_compilation *result =
       graphc_compile_onnx(onnx.data(), onnx.size(), options);
   size_t size = 1;
   const void *module = graphc_compilation_module(result, &size);
@@ -60,7 +61,7 @@ Outcome compile(const std::string &onnx, const GraphcCompileOptions *options) {
 }
 
 const char *const kDims[] = {"n=1..8", nullptr};
-const GraphcCompileOptions kOptions{.size = sizeof(kOptions), .dims = kDims};
+const graphc_compile_options kOptions{.size = sizeof(kOptions), .dims = kDims};
 
 runtime::Result<runtime::ModuleRef> open(const Outcome &outcome) {
   return runtime::Module::fromBytes(std::as_bytes(std::span(outcome.module)),
@@ -88,7 +89,7 @@ TEST(CompilerApi, MakesAPlanForEachTarget) {
   const char *targets[] = {R"({"name": "wide", "max_workgroup_size": 1024})",
                            "portable", nullptr};
   const char *shapes[] = {"x=3", nullptr};
-  GraphcCompileOptions options{
+  graphc_compile_options options{
       .size = sizeof(options), .targets = targets, .shapes = shapes};
   Outcome outcome = compile(unaryModel("Relu"), &options);
   auto module = open(outcome);
@@ -101,7 +102,7 @@ TEST(CompilerApi, MakesAPlanForEachTarget) {
 using CompilerApiWithCache = runtime::CacheFolderTest;
 
 TEST_F(CompilerApiWithCache, TuningAddsThePlanOfTheDevice) {
-  GraphcCompileOptions options = kOptions;
+  graphc_compile_options options = kOptions;
   options.tune = 1;
   Outcome outcome = compile(unaryModel("Relu"), &options);
   auto module = open(outcome);
@@ -120,7 +121,7 @@ TEST(CompilerApi, ThreadsGetTheSameBytes) {
   EXPECT_EQ(first.get(), second);
 }
 
-void expectError(const std::string &onnx, const GraphcCompileOptions *options,
+void expectError(const std::string &onnx, const graphc_compile_options *options,
                  const char *part) {
   std::string error = compile(onnx, options).error;
   EXPECT_NE(error.find(part), std::string::npos) << error;
@@ -133,7 +134,7 @@ TEST(CompilerApi, FailuresAreMessages) {
   expectError(unaryModel("Frobnicate"), &kOptions, "Frobnicate");
   expectError(relu, nullptr, "no upper bound is known for \"n\"");
 
-  GraphcCompileOptions options{};
+  graphc_compile_options options{};
   expectError(relu, &options, "options->size");
   const char *wrong[] = {"n=", nullptr};
   options = {.size = sizeof(options), .dims = wrong};

@@ -88,7 +88,7 @@ RESULT = dict(key="0" * 32, config={}, emitter="", op="", device="", driver="", 
     "change, message",
     [
         ({"format": "other"}, "not tuning results"),
-        ({"version": 2}, "not of version 1"),
+        ({"version": 2}, "have version 2"),
         (
             {"results": [RESULT, RESULT | {"key": "../name"}]},
             "hexadecimal digits at results[1].key",

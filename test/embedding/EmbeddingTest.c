@@ -140,7 +140,17 @@ static void testHostDevice(const char *name, const graphc_module *module) {
   lacking.enabled_features = 0;
   REQUIRE(
       refused(graphc_device_adopt(&lacking, &device), "bufferDeviceAddress"));
-  REQUIRE(graphc_device_adopt(&host.vulkan, &device) == GRAPHC_OK);
+  lacking.size = 0;
+  REQUIRE(refused(graphc_device_adopt(&lacking, &device), "host->size"));
+  /* A later header's struct serves, unless its new field is set. */
+  struct {
+    graphc_host_device known;
+    uint64_t added;
+  } later = {host.vulkan, 1};
+  later.known.size = sizeof later;
+  REQUIRE(refused(graphc_device_adopt(&later.known, &device), "newer"));
+  later.added = 0;
+  REQUIRE(graphc_device_adopt(&later.known, &device) == GRAPHC_OK);
   graphc_program *program;
   REQUIRE(graphc_program_create(device, module, kFrames, &program) ==
           GRAPHC_OK);

@@ -156,7 +156,8 @@ static void createBuffer(Host *host, VkDeviceSize size) {
 }
 
 Host openHost(const char *name, VkDeviceSize bufferSize) {
-  Host host = {.vulkan = {.get_instance_proc_addr = lookUp,
+  Host host = {.vulkan = {.size = sizeof(graphc_host_device),
+                          .get_instance_proc_addr = lookUp,
                           .api_version = VK_API_VERSION_1_2}};
   host.vulkan.instance = createInstance(host.vulkan.api_version);
   host.vulkan.physical_device = findDevice(host.vulkan.instance, name);

@@ -71,8 +71,8 @@ TEST_F(Jit, AModelServesARangeOfExtents) {
 TEST_F(Jit, TracedCodeCallsAModule) {
   std::string onnx = modelBytes();
   const char *dims[] = {"batch=1..2", nullptr};
-  GraphcCompileOptions options{.size = sizeof options, .dims = dims};
-  GraphcCompilation *compilation =
+  graphc_compile_options options{.size = sizeof options, .dims = dims};
+  graphc_compilation *compilation =
       graphc_compile_onnx(onnx.data(), onnx.size(), &options);
   size_t size = 0;
   auto *bytes =

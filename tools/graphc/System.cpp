@@ -37,6 +37,7 @@ Array describeCpus(const utsname &system) {
 
 Object toJson(const runtime::DeviceInfo &device) {
   Object entry = io::toJson(device.target);
+  entry["format_version"] = io::kTargetVersion;
   entry["name"] = jsonText(device.name);
   entry["index"] = device.index;
   entry["type"] = runtime::toString(device.type);

@@ -96,7 +96,8 @@ static void createDevice(graphc_host_device *vulkan, graphc_features wanted) {
 }
 
 Gpu openGpu(graphc_features wanted) {
-  Gpu gpu = {.vulkan = {.get_instance_proc_addr = vkGetInstanceProcAddr,
+  Gpu gpu = {.vulkan = {.size = sizeof(graphc_host_device),
+                        .get_instance_proc_addr = vkGetInstanceProcAddr,
                         .api_version = VK_API_VERSION_1_2}};
   graphc_host_device *vulkan = &gpu.vulkan;
   VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,

@@ -9,7 +9,7 @@ int main(int argc, char **argv) {
       !freopen(argv[2], "wb", stdout))
     return 2;
   size_t size = fread(onnx, 1, sizeof onnx, stdin);
-  GraphcCompilation *result = graphc_compile_onnx(onnx, size, NULL);
+  graphc_compilation *result = graphc_compile_onnx(onnx, size, NULL);
   const void *module = graphc_compilation_module(result, &size);
   if (!module) {
     fprintf(stderr, "%s\n", graphc_compilation_error(result));
