@@ -83,20 +83,22 @@ def restricted(device, **limits):
 
 
 _SWIFTSHADER = os.environ.get("GRAPHC_TEST_SWIFTSHADER")
-# Tests know these by the names of the devices that they resemble.
+# Tests take a device named "portable" to have no matrices.
+_PLAIN = NATIVE and replace(NATIVE, name="portable")
 LESSER_DEVICES = {
     "minimum": restricted(
-        NATIVE and replace(NATIVE, name="portable", target="portable"),
+        _PLAIN and replace(_PLAIN, target="portable"),
         **dict.fromkeys(["float16", "float64", "int64", "storage8", "storage16"], 0),
         **dict.fromkeys(["subgroup_size", "float_atomic_add", "scalar_layout"], 0),
         max_workgroup_size=128,
         shared_memory_bytes=16384,
     ),
     "split": restricted(PORTABLE, submit_microseconds=8, coherent_memory=0),
-    "subgroups4": with_variables(
-        NATIVE and replace(NATIVE, name="portable"), LP_NATIVE_VECTOR_WIDTH="128"
+    "subgroups4": with_variables(_PLAIN, LP_NATIVE_VECTOR_WIDTH="128"),
+    # At this width, lavapipe 26.2 crashes on its matrices and on 64-bit division.
+    "subgroups16": restricted(
+        with_variables(_PLAIN, LP_NATIVE_VECTOR_WIDTH="512"), matrix_m=0, int64=0, float64=0
     ),
-    "subgroups16": with_variables(NATIVE, LP_NATIVE_VECTOR_WIDTH="512"),
     "swiftshader": _SWIFTSHADER
     and Device("portable", "swiftshader", None, {"VK_ICD_FILENAMES": _SWIFTSHADER}),
 }
