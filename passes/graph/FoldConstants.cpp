@@ -34,6 +34,9 @@ namespace {
 constexpr int64_t kSmall = 1 << 16;
 /// How much larger than its sources a constant may be: one channel padded to 4.
 constexpr int64_t kMostGrowth = 4;
+/// Beyond this, only by a quarter, since each run of the pass may grow it
+/// again.
+constexpr int64_t kLargestGrown = 1 << 26;
 /// No step of a computation may be larger than this and than its sources allow.
 constexpr int64_t kLargestStep = 1 << 27;
 
@@ -119,7 +122,9 @@ private:
         sourceElements.at(op->getOperand(0)) >= kFewestPacked)
       return;
     if (isa<ConstantOp>(op) || (isa<IotaOp>(op) && count <= kLargestStep))
-      sources = count;
+      allSources += sources = count;
+    // A source that is reached along many paths counts once for each.
+    sources = std::min(sources, allSources);
     if (count <= std::max(kLargestStep, sources * kMostGrowth) &&
         double(count) <= room)
       sourceElements[op->getResult(0)] = std::min(sources, count);
@@ -155,7 +160,9 @@ private:
       return false;
     int64_t sources =
         value.getDefiningOp<IotaOp>() ? 0 : sourceElements.at(value);
-    return countOf(value) <= std::max(kSmall, sources * kMostGrowth);
+    return countOf(value) <=
+           std::max({kSmall, std::min(sources * kMostGrowth, kLargestGrown),
+                     sources + sources / 4});
   }
 
   /// Charges for storing the result of `root`, and for those of the ops behind
@@ -187,6 +194,7 @@ private:
   /// What is left of the rations.
   double work = kFreeWork, room = kFreeRoom;
   DenseSet<Operation *> paid;
+  int64_t allSources = 0;
   /// For each known value, how many stored elements it is made from.
   DenseMap<Value, int64_t> sourceElements;
   DenseSet<Operation *> remaining, stored, evaluated;

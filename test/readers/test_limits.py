@@ -70,16 +70,17 @@ def subgraphs(depth):
 
 
 def loops(depth):
-    nodes = f"w{depth} = Neg(v{depth})"
+    """A long name counts as many nodes, which spares the test the time of making them."""
+    nodes = f'["{"n" * 200_000}"] w{depth} = Neg(v{depth})'
     for i in reversed(range(depth)):
         nodes = f"""w{i} = Loop(four, , v{i}) <body = b (int64 i{i}, bool c{i}, v{i + 1})
             => (c{i}, w{i + 1}) {{ {nodes} }}>"""
     return onnx_model(f"(float[1] v0) => (w0) <int64 four = {{4}}> {{ {nodes} }}")
 
 
-def sparse(elements):
-    model = onnx_model("() => (y) { y = Neg(w) }")
-    values = onnx.numpy_helper.from_array(np.float64([1]), "w")
+def sparse(elements, graph="() => (y) { y = Neg(w) }"):
+    model = onnx_model(graph)
+    values = onnx.numpy_helper.from_array(np.int8([1]), "w")
     indices = onnx.numpy_helper.from_array(np.int64([0]))
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [elements]))
     return model
@@ -95,6 +96,11 @@ REFUSED = {
     "calls": (lambda: calls(40, 2), "more than 2000000 nodes"),
     "deep calls": (lambda: calls(5000, 1), "nested more than 64 deep"),
     "deep subgraphs": (lambda: subgraphs(5000), "nested more than 64 deep"),
+    "loops": (lambda: loops(14), "more than 2000000 nodes"),
+    "constants together": (
+        lambda: sparse(7 << 25, "(float[1, 4096, 2] x) => (y, z) { y = Neg(w)  z = DFT(x) }"),
+        "the transform's matrix is too large",
+    ),
     "sparse": (lambda: sparse(1 << 30), '"w", which is sparse, is too large'),
     "rank": (
         lambda: with_lists(
@@ -142,14 +148,7 @@ REFUSED = {
     ),
 }
 SLOWLY_REFUSED = {
-    "loops": (lambda: loops(14), "more than 2000000 nodes"),
     "attributes": (lambda: field(7, field(1, b"\x2a\0" * (5 << 20))), "more than 4194304 nodes"),
-    "transforms": (
-        lambda: onnx_model(
-            "(float[1, 4096, 2] v0) => (v40) {" + chain("v{1} = DFT(v{0})", 40) + "}"
-        ),
-        "the transform's matrix is too large",
-    ),
 }
 
 
