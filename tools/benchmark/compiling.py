@@ -49,24 +49,28 @@ def write_answer(folder: Path) -> None:
     np.save(folder / "y.npy", session.run(None, {"x": np.load(folder / "x.npy")})[0])
 
 
-def compile_model(graphc: Path, folder: Path, precision: str) -> resource.struct_rusage:
-    words = [str(graphc), "compile", "model.onnx", "-o", "model.gcm", "--precision", precision]
-    with subprocess.Popen(words, cwd=folder) as process:
+def measure(graphc: Path, folder: Path, words: str) -> resource.struct_rusage:
+    with subprocess.Popen([graphc, *words.split()], cwd=folder) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit("graphc could not compile the model")
+        sys.exit(f"This failed: graphc {words}")
     return usage
 
 
-def check(graphc: Path, folder: Path, precision: str) -> None:
+def compile_model(graphc: Path, folder: Path, precision: str) -> resource.struct_rusage:
+    return measure(graphc, folder, f"compile model.onnx -o model.gcm --precision {precision}")
+
+
+def check(graphc: Path, folder: Path, precision: str) -> resource.struct_rusage:
+    """Runs the module, and returns what that took."""
     if not (folder / "y.npy").exists():
         apart(write_answer, folder)
-    words = [str(graphc), "run", "model.gcm", "-i", "x=x.npy", "-o", "out.npz"]
-    subprocess.run(words, cwd=folder, check=True)
+    usage = measure(graphc, folder, "run model.gcm -i x=x.npy -o out.npz")
     got, want = np.load(folder / "out.npz")["y"], np.load(folder / "y.npy")
     error = np.linalg.norm(got - want) / np.linalg.norm(want)
     if not error <= TOLERANCE[precision]:
         sys.exit(f"The module's output is off by {error:.2g}")
+    return usage
 
 
 def print_row(*cells: object) -> None:
