@@ -103,9 +103,9 @@ std::string spell(FusionOp fusion) { return Speller(fusion).text; }
 
 std::string makeKey(StringRef spelling, ArrayRef<emit::Config> candidates,
                     const Target &target, const runtime::DeviceInfo &device) {
-  std::string text =
-      fmt::format("{}\n{}\n{}\n{}\n{}\n", kEmitterVersion, device.name,
-                  device.driver, device.vulkanVersion, spelling.str());
+  std::string text = fmt::format("{} {}\n{}\n{}\n{}\n{}\n", GRAPHC_VERSION,
+                                 kEmitterVersion, device.name, device.driver,
+                                 device.vulkanVersion, spelling.str());
   auto addField = [&](const auto &name, auto value) {
     text += fmt::format("{}={} ", name, value);
   };
