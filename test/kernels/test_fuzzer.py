@@ -55,7 +55,6 @@ def test_every_op_is_generated():
 )
 def test_a_planted_fault_is_found_and_shrunk(portable, tmp_path, fault):
     finding = fault if fault in ("overrun", "crash") else "mismatch"
-    # The first program has control flow, whose damage would show as a refused extent.
     flags = ["--seed", 1, "--plant", fault, "--failures", 1, "--output", tmp_path]
     done = fuzz(*flags, "--target", "portable", device=portable)
     found = re.search(rf"seed (\d+): {finding} ", done.stdout)
