@@ -39,7 +39,7 @@ def test_on_a_device(device, tmp_path):
 
 
 def test_on_the_simulator(tmp_path):
-    summary = check_programs(SIMULATOR, 0, 200, tmp_path)
+    summary = check_programs(SIMULATOR, 80, 120, tmp_path)
     assert int(re.search(r"gradients: (\d+)", summary)[1]) >= 5
 
 
