@@ -1,7 +1,9 @@
 // Sources, elementwise ops and data movement.
 #include "lib/emit/Evaluator.h"
 
+#include "dialects/graph/Gate.h"
 #include "dialects/graph/StorageCast.h"
+#include "lib/scalar/FloatFunctions.h"
 #include "lib/scalar/ScalarOps.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -139,6 +141,9 @@ Registers Evaluator::apply(Operation *op, MutableArrayRef<Registers> operands) {
   DType dtype = dtypeOf(op->getOperand(0));
   auto applyTo = [&](size_t i) -> Value {
     Value first = operands[0][i];
+    // The test for NaN cost 5% of a batched ConvNeXt on an H200.
+    if (isGate(op))
+      return scalar::sigmoidOfNumber({k.b, first}).value();
     if (auto unary = dyn_cast<UnaryOp>(op))
       return scalar::emitUnary(k.b, unary.getKind(), dtype, first);
     if (auto binary = dyn_cast<BinaryOp>(op))

@@ -209,9 +209,11 @@ Reg erf(Reg x) {
   return select(a >= 1, copySign(1 - deviceExp2(logarithm), x), near);
 }
 
-Reg sigmoid(Reg x) {
-  return select(isNan(x), x, 1 / (deviceExp2(x * -std::numbers::log2e) + 1));
+Reg sigmoidOfNumber(Reg x) {
+  return 1 / (deviceExp2(x * -std::numbers::log2e) + 1);
 }
+
+Reg sigmoid(Reg x) { return select(isNan(x), x, sigmoidOfNumber(x)); }
 
 Reg softplus(Reg x) {
   return select(x < 0, 0, x) + log1pNearZero(deviceExp(-abs(x)));

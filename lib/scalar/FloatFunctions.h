@@ -44,6 +44,8 @@ Reg acosh(Reg x);
 Reg atanh(Reg x);
 Reg erf(Reg x);
 Reg sigmoid(Reg x);
+/// The same, but it may turn NaN into a number.
+Reg sigmoidOfNumber(Reg x);
 Reg softplus(Reg x);
 
 Reg sin(Reg x);

@@ -4,6 +4,8 @@
 #include "lib/scalar/Formats.h"
 #include "lib/support/FloatBits.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 
 namespace graphc::scalar {
@@ -132,12 +134,27 @@ Reg divideFloats(Reg x, Reg y) {
   return x.width() == 64 ? x / y : roundedQuotient(x, y);
 }
 
+/// Vulkan lets a driver regroup sums, and NVIDIA's makes `y` of `(x + y) - x`.
+/// That would undo compensated sums and rounding by a large term. Only a sum of
+/// a sum is closed to it, so that others can still join a multiplication.
+Reg inOrder(Reg x, Reg y, function_ref<Reg()> sum) {
+  auto isSum = [](Reg a) {
+    Value value = a.value();
+    while (auto negation = value.getDefiningOp<arith::NegFOp>())
+      value = negation.getOperand();
+    return isa_and_present<arith::AddFOp, arith::SubFOp>(value.getDefiningOp());
+  };
+  return isSum(x) || isSum(y) ? precisely(x.builder(), sum) : sum();
+}
+
 Reg applyToFloats(BinaryKind kind, Reg x, Reg y) {
   switch (kind) {
   case BinaryKind::Add:
-    return x + y;
+    return inOrder(x, y, [&] { return x + y; });
   case BinaryKind::Sub:
-    return x.value() == y.value() ? vanishIfFinite(x, 0) : x - y;
+    if (x.value() == y.value())
+      return vanishIfFinite(x, 0);
+    return inOrder(x, y, [&] { return x - y; });
   case BinaryKind::Mul:
     return multiplyFloats(x, y);
   case BinaryKind::Div:

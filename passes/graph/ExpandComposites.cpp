@@ -1,6 +1,7 @@
 // Writes each composite as the primitives that it stands for.
 #include "passes/graph/ExpandComposites.h"
 
+#include "dialects/graph/Gate.h"
 #include "passes/graph/ExpandResize.h"
 #include "passes/graph/ExpandScatter.h"
 #include "passes/graph/Formula.h"
@@ -50,7 +51,11 @@ Formula gateBySigmoid(Formula x, ArrayRef<double> coefficients) {
   Formula square = x * x, p = square * coefficients[0] + coefficients[1];
   for (double coefficient : coefficients.drop_front(2))
     p = p * square + coefficient;
-  return x * (p * x).apply(UnaryKind::Sigmoid);
+  Formula gate = (p * x).apply(UnaryKind::Sigmoid);
+  if (Value value = gate)
+    value.getDefiningOp()->setAttr(kGateAttr,
+                                   UnitAttr::get(value.getContext()));
+  return x * gate;
 }
 
 /// The approximation's (1 + tanh(u)) / 2 is sigmoid(2 * u), which is cheaper

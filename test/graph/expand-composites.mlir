@@ -36,7 +36,7 @@ func.func @rms_is_not_centred(%x: !f) -> !f {
 
 // CHECK-LABEL: func @gelu(
 // CHECK: graph.unary erf
-// CHECK: graph.unary sigmoid
+// CHECK: graph.unary sigmoid {{.+}} {graph.gate}
 func.func @gelu(%x: !f) -> !f {
   %a = graph.gelu %x : !f
   %b = graph.gelu %a {approximate} : !f

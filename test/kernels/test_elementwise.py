@@ -310,3 +310,29 @@ def test_quotients_and_roots_are_rounded_correctly(execute):
     got = execute(program)
     np.testing.assert_array_equal(got["div"], x / y)
     np.testing.assert_array_equal(got["sqrt"], np.sqrt(x))
+
+
+def test_sums_are_not_regrouped(execute):
+    x = np.float32([np.inf, 1e8, 2**23, 3, -0.3])
+    y = np.float32([1, 1, 0.7, 1e-8, 2.5])
+    p = Cases("f32", x, y)
+    a, b = p.operands
+    total, large = p.binary("add", a, b), 3e6
+    p.results = {
+        "(x + y) - x": p.binary("sub", total, a),
+        "x - (x + y)": p.binary("sub", a, total),
+        "-(x + y) + x": p.binary("add", p.unary("neg", total), a),
+        "(y - x) + x": p.binary("add", p.binary("sub", b, a), a),
+        "(y + large) - large": p.binary("sub", p.binary("add", b, large), large),
+    }
+    for formula, got in execute(p).items():
+        np.testing.assert_array_equal(got, eval(formula), formula)
+
+
+def test_a_gate_keeps_nan(execute):
+    p = Cases("f32", np.float32([np.nan, 1]), np.float32([1, np.nan]))
+    a, b = p.operands
+    p.results["own"] = p.binary("mul", a, p.unary("sigmoid", a))
+    p.results["other"] = p.binary("mul", a, p.unary("sigmoid", b))
+    got = execute(p)
+    assert np.isnan(got["own"]).tolist() == [True, False] and np.isnan(got["other"]).all()

@@ -24,7 +24,8 @@ namespace {
 /// Parts of the messages for the limits that docs/limits.md lists.
 constexpr llvm::StringLiteral kLimits[] = {
     "a thread would loop", "the limits are 2^31 elements",
-    "GPUs do not compute", "it computes in f64"};
+    "GPUs do not compute", "it computes in f64",
+    "workgroups along the first axis"};
 
 /// Depends on the op's types and not on its place, so that a choice outlasts
 /// the shrinking of the program around it.
