@@ -329,7 +329,9 @@ llvm::Expected<Bounded> bound(Operation *op, std::vector<Bounded> in,
   llvm::Expected<HostTensor> value = valueOf(op, in, symbols);
   if (!value)
     return value.takeError();
-  Bounded result{*value, {}, narrows && dtype == DType::F32};
+  // A cast to f64 and back is dropped before the policy applies.
+  bool mayVanish = isa<CastOp>(op) && dtype == DType::F64;
+  Bounded result{*value, {}, narrows && (dtype == DType::F32 || mayVanish)};
   DType stored = result.narrowed ? DType::F16 : dtype;
   result.radius =
       zip([](double radius) { return isKnown(radius) ? radius : kUnknown; },

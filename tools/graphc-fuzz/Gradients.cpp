@@ -33,8 +33,8 @@ Ir firstGradients(const Ir &program) {
   return copy;
 }
 
-/// A copy of that which gives the loss, and has a further input that is added
-/// to each variable.
+/// A copy of that which gives the loss and the variables, and has a further
+/// input that is added to each variable.
 Ir shiftedLoss(const Ir &gradients) {
   Ir copy = gradients.clone();
   func::FuncOp main = copy.main();
@@ -47,7 +47,10 @@ Ir shiftedLoss(const Ir &gradients) {
                                           BinaryKind::Add, variable.getInput(),
                                           addInput(main, variable.getType())));
   }
-  setOutputs(main, Value(requests.front().getLoss()));
+  SmallVector<Value> outputs{requests.front().getLoss()};
+  for (GradientOp request : requests)
+    outputs.push_back(request.getVariable());
+  setOutputs(main, outputs);
   for (GradientOp request : requests)
     request.erase();
   for (VariableOp variable : llvm::to_vector(main.getOps<VariableOp>())) {
@@ -113,7 +116,16 @@ std::optional<std::string> checkGradients(const Case &subject, Tally &tally) {
     }
     auto loss =
         llvm::expectedToOptional(predict(forward.main(), shifted, false));
-    return loss ? loss->front().value.getFloat(0) : NAN;
+    auto swallowsStep = [](const Bounded &variable) {
+      return llvm::any_of(
+          llvm::seq(variable.value.elementCount()), [&](int64_t i) {
+            return std::fabs(variable.value.getFloat(i)) * 0x1p-52 >
+                   kSmooth * kStep;
+          });
+    };
+    return loss && llvm::none_of(llvm::drop_begin(*loss), swallowsStep)
+               ? loss->front().value.getFloat(0)
+               : NAN;
   };
   double loss = lossAt(0), left = (loss - lossAt(-kStep)) / kStep,
          right = (lossAt(kStep) - loss) / kStep;

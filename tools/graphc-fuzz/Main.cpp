@@ -302,7 +302,9 @@ private:
     compiler::Ir program = subject.program->clone();
     graph::setTarget(program.module(), subject.settings.target);
     std::string text = "// " + finding + "\n";
-    llvm::raw_string_ostream(text) << program.module() << '\n';
+    // Unlike `<<`, this writes the weights too.
+    llvm::raw_string_ostream stream(text);
+    program.module().print(stream);
     GRAPHC_CHECK(io::writeFile(stem + ".mlir", llvm::StringRef(text)));
     std::vector<NamedTensor> inputs;
     for (auto [input, tensor] :
