@@ -36,6 +36,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graphc", type=Path, default=Path("build/bin/graphc"))
     graphc = parser.parse_args().graphc.resolve()
+    # The cases share kernels, which a driver would otherwise remember.
+    os.environ.update(__GL_SHADER_DISK_CACHE="0", MESA_SHADER_CACHE_DISABLE="true")
     print_row("Model", "Compiling, s", "Its memory, MB", "Running, s", "Its memory, MB")
     print_row(*["---"] * 5)
     rows = []
