@@ -51,7 +51,7 @@ TensorFunction logSumExp(int64_t axis) {
 // elementwise.
 Tensor crossEntropy(Tensor logits, Tensor labels,
                     const CrossEntropyOptions &options) {
-  Tensor x = widen(std::move(logits)), given = std::move(labels);
+  Tensor x = std::move(logits), given = std::move(labels);
   requireWithin("crossEntropy", "labelSmoothing", options.labelSmoothing, 0, 1);
   if (options.axis < -x.ndim() || options.axis >= x.ndim())
     fail("crossEntropy: the logits {} have no axis {} for the classes",
@@ -67,7 +67,8 @@ Tensor crossEntropy(Tensor logits, Tensor labels,
   Tensor wide = astype(expandDims(std::move(given), axis), DType::I64);
   Tensor counts = wide != options.ignoreIndex;
   // An ignored row may hold anything, and must give no NaN to the gradient.
-  x = where(counts, std::move(x), 0.0);
+  // It is cleared before widening, so that the logits are stored narrow.
+  x = widen(where(counts, std::move(x), 0.0));
   Tensor isClass = (wide >= 0) & (wide < classes);
   Tensor label = astype(wide, DType::I32);
   Shape along(x.ndim() - axis, 1);

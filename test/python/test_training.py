@@ -230,3 +230,11 @@ def test_parts_of_a_filter_gradient_may_exceed_f16():
     signs = gc.tensor(np.array([1, -1], np.float32).reshape(2, 1, 1, 1))
     w = gc.tensor(np.ones((1, 1, 1, 1), np.float16))
     assert gc.grad(lambda w: (gc.conv(x, w) * signs).sum())(w).numpy() == 0
+
+
+def test_cross_entropy_stores_no_wide_logits():
+    x, w = gc.tensor(np.ones((128, 32), np.float16)), gc.tensor(np.ones((32, 301), np.float16))
+    labels = gc.tensor(np.ones(128, np.int64))
+    step = gc.value_and_grad(lambda p: gc.cross_entropy(p[0] @ p[1], labels))([x, w])
+    kernels = [line for line in gc.explain(step, "optimized").splitlines() if "fusion" in line]
+    assert "128x301xf16" in "".join(kernels) and "128x301xf32" not in "".join(kernels)
