@@ -47,5 +47,5 @@ def test_photograph(folder, expected, precision, device, tmp_path):
 
 @pytest.mark.parametrize("precision", ["f32", "f16"])
 def test_stays_inside_the_limits_of_modelled_gpus(folder, precision, tmp_path):
-    flags = ["--precision", precision]
+    flags = ["--precision", precision, "--dim", "batch=1..32"]
     check_model(folder / "resnet18.onnx", tmp_path, *flags, targets=TARGETS.values())
