@@ -77,18 +77,25 @@ std::optional<Projection> asProjection(MatmulOp op) {
   return needsEpilogue(p.result) ? std::nullopt : std::optional(p);
 }
 
+/// Of a block's ops. After each insertion, `isBeforeInBlock` would count all
+/// again.
+using Positions = DenseMap<Operation *, size_t>;
+
 /// Makes a view of a constant available to `user`.
-Value hoist(Value value, Operation *user) {
-  for (Operation *op = value.getDefiningOp(); op && user->isBeforeInBlock(op);
+Value hoist(Value value, Operation *user, Positions &positions) {
+  size_t limit = positions.at(user);
+  for (Operation *op = value.getDefiningOp();
+       op && positions.lookup(op) > limit;
        op = op->getNumOperands() ? op->getOperand(0).getDefiningOp()
                                  : nullptr) {
     op->moveBefore(user);
+    positions[op] = limit;
     user = op;
   }
   return value;
 }
 
-void merge(MutableArrayRef<Projection> siblings) {
+void merge(MutableArrayRef<Projection> siblings, Positions &positions) {
   MatmulOp first = siblings.front().product;
   OpBuilder opBuilder(first);
   GraphBuilder builder(opBuilder, opBuilder.getFusedLoc(llvm::map_to_vector(
@@ -98,12 +105,12 @@ void merge(MutableArrayRef<Projection> siblings) {
   size_t last = rankOf(first) - 1;
   SmallVector<Value> weights, biases;
   for (const Projection &p : siblings) {
-    weights.push_back(hoist(p.weights, first));
+    weights.push_back(hoist(p.weights, first, positions));
     Dims row(last + 1, 1);
     row.back() = p.columns();
     // Adding -0 changes nothing.
     biases.push_back(
-        p.bias ? builder.reshape(hoist(p.bias, first), row)
+        p.bias ? builder.reshape(hoist(p.bias, first, positions), row)
                : builder.broadcast(builder.scalar(-0.0, dtypeOf(first)), row));
   }
 
@@ -132,6 +139,9 @@ struct MergeProjections : FunctionPass<MergeProjections> {
 
   void runOnOperation() override {
     for (Block &block : getOperation()) {
+      Positions positions;
+      for (Operation &op : block)
+        positions.try_emplace(&op, positions.size());
       llvm::MapVector<Value, SmallVector<Projection>> byInput;
       for (MatmulOp op : block.getOps<MatmulOp>())
         if (std::optional<Projection> projection = asProjection(op))
@@ -141,7 +151,7 @@ struct MergeProjections : FunctionPass<MergeProjections> {
         for (const Projection &p : siblings)
           bytes += p.weightBytes();
         if (siblings.size() > 1 && bytes <= kMostWeightBytes)
-          merge(siblings);
+          merge(siblings, positions);
       }
       eraseDeadOps(block);
     }
