@@ -35,8 +35,8 @@ typedef struct graphc_compile_options {
   int tune;
   /* That device, as for `--device`. Null stands for the best GPU. */
   const char *tune_device;
-  /* As `--tune-budget`, in seconds, but 0 stands for no limit. */
-  double tune_budget;
+  /* As `--tune-seconds`, but 0 stands for no limit. */
+  double tune_seconds;
 } graphc_compile_options;
 
 /* A module, or the reason why there is none. */

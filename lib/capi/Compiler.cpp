@@ -43,15 +43,15 @@ llvm::Expected<std::vector<Target>> parseTargets(const char *const *list) {
 llvm::Expected<runtime::ModuleRef>
 compileTuned(const Ir &program, std::vector<Target> targets,
              PipelineOptions pipeline, const graphc_compile_options &options) {
-  if (!(options.tune_budget >= 0))
-    return makeError("options->tune_budget is a number of seconds, 0 or more");
+  if (!(options.tune_seconds >= 0))
+    return makeError("options->tune_seconds is a number of seconds, 0 or more");
   GRAPHC_EXPECT(device, compiler::findNativeDevice(
                             options.tune_device ? options.tune_device : ""));
   if (entriesOf(options.targets).empty())
     targets.insert(targets.begin(), device.target);
   tune::Tuner tuner(device);
-  if (options.tune_budget > 0)
-    tuner.options.budgetSeconds = options.tune_budget;
+  if (options.tune_seconds > 0)
+    tuner.options.budgetSeconds = options.tune_seconds;
   pipeline.tune = tuner.hook();
   return program.compile(targets, pipeline);
 }
@@ -59,7 +59,7 @@ compileTuned(const Ir &program, std::vector<Target> targets,
 llvm::Expected<std::string> compile(const void *onnx, size_t size,
                                     const graphc_compile_options *given) {
   constexpr size_t kFirstSize =
-      offsetof(graphc_compile_options, tune_budget) + sizeof(double);
+      offsetof(graphc_compile_options, tune_seconds) + sizeof(double);
   GRAPHC_EXPECT(options,
                 toExpected(runtime::readSized(given, kFirstSize, "options")));
   if (!onnx || size == 0)

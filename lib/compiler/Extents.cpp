@@ -75,7 +75,7 @@ llvm::Error parseDim(StringRef text, ImportOptions &options) {
 
 llvm::Error parseShape(StringRef text, ImportOptions &options) {
   auto [name, value] = text.rsplit('=');
-  if (name.empty() || !text.contains('='))
+  if (name.empty() || !text.contains('=') || value.contains(','))
     return makeError("\"{}\" is not like INPUT=1x3x224x224", text.str());
   std::vector<Range> shape;
   if (!value.empty()) {

@@ -54,6 +54,10 @@ llvm::Error parseType(llvm::StringRef text, Header &header) {
   if (!text.starts_with("'") && !text.starts_with("\""))
     return damaged("descr");
   llvm::StringRef spelling = text.drop_front().split(text.front()).first;
+  if (spelling == "|O")
+    return makeError(
+        "the array holds pickled Python objects, not numbers\n"
+        "note: save a dict of arrays with numpy.savez(path, **arrays)");
   header.bigEndian = spelling.starts_with(">");
   for (auto [dtype, code] : kTypeCodes) {
     if (code == spelling.ltrim("<>|=")) {

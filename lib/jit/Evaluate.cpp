@@ -59,8 +59,10 @@ Readbacks readbacksOf(llvm::ArrayRef<Tensor> tensors, const Linearized &work,
 void requireValue(const char *name, const Tensor &tensor) {
   if (nodeOf(tensor).isAbstract)
     fail("{}: the tensor depends on an argument of a function under jit or "
-         "grad, so it "
-         "has no value\nnote: return it from the function instead",
+         "grad, so it has no value\n"
+         "note: return it from the function instead, and branch with `where`\n"
+         "note: jit makes a tensor of a number that is an argument by itself; "
+         "for a size or an axis, capture it or put it in a tuple",
          name);
 }
 

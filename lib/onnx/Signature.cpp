@@ -4,6 +4,7 @@
 #include "lib/onnx/TensorLoader.h"
 
 #include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace graphc::onnx {
@@ -147,7 +148,11 @@ std::vector<InputInfo> resolveInputs(llvm::ArrayRef<InputInfo> declared,
 
   for (const auto &[name, range] : options.dims) {
     if (!ranges.contains(name))
-      refuse("no input of the model has an extent named \"{}\"", name);
+      refuse("no input of the model has an extent named \"{}\"\nnote: the "
+             "names are: {}",
+             name,
+             ranges.empty() ? "none"
+                            : llvm::join(llvm::make_first_range(ranges), ", "));
     narrow(ranges, name, range, "--dim");
   }
   for (const auto &entry : options.shapes) {

@@ -50,10 +50,12 @@ def test_help_has_examples(command):
     "line, message",
     [
         ("", "Subcommands"),
-        ("launch m.onnx", "launch"),
+        ("launch m.onnx", '"launch" is not one of the commands: bench, cache, compare, compile,'),
+        ("help run", '"help" is not one of the commands'),
         ("run", "MODEL is required"),
-        ("run m.onnx x.npy", "x.npy"),
-        ("run m.onnx --fast", "--fast"),
+        ("run m.onnx x.npy", "x.npy\nnote: each input is given as -i FILE"),
+        ("compile m.onnx m.gcm", "m.gcm\nnote: the output is given as -o FILE"),
+        ("run m.onnx --fast", "--fast\nRun with --help"),
         ("run m.onnx --precision f8", "f8"),
         ("run m.onnx --dim batch", "NAME=N"),
         ("run m.onnx --dim batch=-1", "neither an extent"),
@@ -61,7 +63,8 @@ def test_help_has_examples(command):
         ("run m.onnx --dim batch=8..2", "is empty"),
         ("run m.onnx --dim batch=99999999999", "beyond the limit"),
         ("run m.onnx --dim batch=1 --dim batch=2", "given twice"),
-        ("run m.onnx --shape x=1,3", "neither an extent"),
+        ("run m.onnx --shape x=1,3", "not like INPUT=1x3"),
+        ("run m.onnx --shape x=1xn", "neither an extent"),
         ("run m.onnx --std 1,0,1", "cannot be 0"),
         ("run m.onnx --mean red", "red"),
         ("run m.onnx --target native --target portable", "several targets"),
@@ -100,7 +103,7 @@ def test_wrong_usage(line, message):
         ("run model.gcm -i small.npy", "small.npy: .*axis 2 must be 64, not 32"),
         ("run model.onnx -i bytes.npy", r'bytes.npy: input "image" is f32.*holds u8\['),
         ("run model.onnx -i x.npy --dim batch=2", "axis 0 must be 2, not 1"),
-        ("run model.onnx -i x.npy --dim size=2", "size"),
+        ("run model.onnx -i x.npy --dim size=2", '"size"\nnote: the names are: batch'),
         ("run model.onnx -i x.npy --shape photo=1x3", "photo"),
         ("run model.onnx -i x.npy --mean 0.5", "no input is one"),
         ("run model.onnx -i x.npy --device 99", "99"),
@@ -108,14 +111,15 @@ def test_wrong_usage(line, message):
         ("run model.onnx -i x.npy --target protable", "is not `native`, `portable` or a file"),
         ("run model.gcm -i x.npy --check", "--check needs the .onnx"),
         ("run model.gcm -i x.npy --device reference", "the reference needs the .onnx"),
-        ("run model.gcm -i x.npy --precision f16", "compiled already"),
+        ("run model.gcm -i x.npy --precision f16", "compiled already, so --precision"),
+        ("run model.gcm -i x.npy --no-nhwc", "compiled already, so --no-nhwc"),
         ("compile model.gcm", "compiling needs the .onnx"),
         ("compile model.onnx", 'no upper bound is known for "batch"(.|\n)*--dim batch=1..32'),
     ],
 )
 def test_bad_input_leaves_the_output_whole(files, line, message):
     before = snapshot(files)
-    done = call(*shlex.split(line), "-o", "old.npz")
+    done = call(*shlex.split(line), "-o", "old.npz" if line.startswith("run") else "cut.gcm")
     assert (done.returncode, done.stdout) == (1, "")
     assert re.search(message, done.stderr), done.stderr
     assert snapshot(files) == before
@@ -134,6 +138,22 @@ def test_bad_input_leaves_the_output_whole(files, line, message):
 def test_outputs_that_cannot_be_written(files, line, output, message):
     with pytest.raises(Refused, match=message):
         graphc(*line.split(), "model.onnx", "-o", output)
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("run model.onnx -i x.npy -o out.png", "saved as .npz or .npy"),
+        ("run model.gcm -i x.npy -o cut.onnx", "saved as .npz or .npy"),
+        ("compile model.onnx --dim batch=1 -o cut.onnx", "the result is a module"),
+        ("compile model.onnx --dim batch=1 -o kernels.SPV", "another form with --emit"),
+    ],
+)
+def test_an_output_is_what_its_name_says(files, line, message):
+    before = snapshot(files)
+    with pytest.raises(Refused, match=message):
+        graphc(*line.split())
+    assert snapshot(files) == before
 
 
 def test_a_write_that_fails_halfway_leaves_the_output_whole(files):

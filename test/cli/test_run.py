@@ -1,5 +1,6 @@
 """graphc run."""
 
+import io
 import os
 import pty
 import re
@@ -179,7 +180,37 @@ def test_bench_validates_before_it_times(portable, tmp_path):
         assert ("an infinity is first made by" in done.stderr) == bool(status)
 
 
-def test_progress_shows_on_a_terminal_only(net, portable):
+def test_forms_of_the_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", np.float32([1, 2]))
+    command = ["run", save_model(ADD, tmp_path), "-i", "a=x.npy", "-i", "b=x.npy"]
+    graphc(*command, "-o", "y.NPY", device=REFERENCE)
+    assert np.load("y.NPY").tolist() == [2, 4]
+    graphc(*command, "-o", "tmp.Xy12", device=REFERENCE)
+    assert np.load("tmp.Xy12")["y"].tolist() == [2, 4]
+    piped = subprocess.check_output([GRAPHC, *command, "-o", "-", "--device", "reference"])
+    assert np.load(io.BytesIO(piped))["y"].tolist() == [2, 4]
+
+    two = onnx_model("(float[2] x) => (float[2] y, float[2] z) { y = Relu(x)  z = Neg(x) }")
+    with pytest.raises(Refused, match="holds one array, and the model has 2 outputs"):
+        graphc("run", save_model(two, tmp_path), "-i", "x.npy", "-o", "y.npy", device=REFERENCE)
+
+
+@pytest.mark.parametrize("mean, noted", [("0.485,0.456,0.406", False), ("124,116,104", True)])
+def test_a_mean_for_bytes_is_noted(tmp_path, mean, noted):
+    demo_model.main(tmp_path)
+    files = tmp_path / "stripes.onnx", "-i", tmp_path / "stripes.png"
+    done = call("run", *files, "--mean", mean, device=REFERENCE)
+    assert (done.returncode, "pixels in 0..1" in done.stderr) == (0, noted)
+
+
+@pytest.mark.skipif(os.environ.get("GRAPHC_TEST_FULL") != "true", reason="it takes 13 seconds")
+def test_long_work_shows_in_a_log(net, portable):
+    done = call("bench", net, "--dim", "batch=1", "--duration", "12", device=portable)
+    assert re.search(r"^timing \(\d+ s\)$", done.stderr, re.M)
+
+
+def test_short_work_shows_on_a_terminal_only(net, portable):
     command = ["bench", net, "--dim", "batch=1", "--warm-up", "0", "--duration", "1"]
     assert "timing" not in call(*command, device=portable).stderr
     reader, terminal = pty.openpty()

@@ -64,7 +64,7 @@ def test_imported_results_are_built_into_a_module(model, command, tmp_path):
         return (tmp_path / "m.gcm").read_bytes(), done.stderr
 
     plain, _ = build()
-    assert "1 kernels are left untuned" in build("--tune", "--tune-budget", "0")[1]
+    assert "1 kernels are left untuned" in build("--tune", "--tune-seconds", "0")[1]
     build("--tune")
     assert "1 kernels are tuned for llvmpipe" in command("cache").stdout
 
@@ -106,8 +106,8 @@ def test_bad_import_saves_nothing(command, tmp_path, change, message):
 
 def test_refusals(model, command, no_driver, tmp_path):
     arguments = ["compile", model, "--dim", "n=3", "-o", tmp_path / "m.gcm"]
-    assert "requires --tune" in command(*arguments, "--tune-budget", "1", status=2).stderr
-    assert "0 or more" in command(*arguments, "--tune", "--tune-budget", "-1", status=2).stderr
+    assert "requires --tune" in command(*arguments, "--tune-seconds", "1", status=2).stderr
+    assert "0 or more" in command(*arguments, "--tune", "--tune-seconds", "-1", status=2).stderr
     with pytest.raises(Refused, match="cannot tune"):
         graphc(*arguments, "--tune", environment=no_driver)
     command(*arguments)

@@ -93,7 +93,7 @@ def main(arguments=None, root=HERE):
     if not (PORTABLE and NATIVE):
         sys.exit("This needs both lavapipes: see docs/testing.md.")
 
-    # Nothing is replaced until all is written. The folder `programs` is written by hand.
+    # Nothing is replaced until all is written. The folder `programs` is left alone.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         write_files(Path(scratch, "files"))
         write_surfaces(Path(scratch, "surfaces"))

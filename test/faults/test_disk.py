@@ -37,7 +37,7 @@ CACHERS = {"jit": "driver reads - none", "tuner": "graphc run MODEL -i INPUT --t
 @pytest.fixture
 def out(tmp_path):
     (tmp_path / "out").mkdir()
-    return tmp_path / "out/file.npz"
+    return tmp_path / "out/file"
 
 
 @pytest.fixture

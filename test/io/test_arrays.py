@@ -172,7 +172,7 @@ BAD = {
     "new version": (b"\x93NUMPY\4" + npy(X)[7:], "version 4"),
     "complex": (npy(X.astype(np.complex64)), "'<c8', is not bool"),
     "strings": (npy(np.array(["a"])), "'<U1', is not bool"),
-    "objects": (npy(np.array([None])), r"'\|O', is not bool"),
+    "objects": (npy(np.array([None])), "pickled Python objects.*\n.*numpy.savez"),
     "records": (npy(np.zeros(2, "f4,i4")), "structured"),
     "no keys": (with_header("{}    "), "no valid 'descr'"),
     "negative": (with_header(HUGE % (-1, 2)), "no valid 'shape'"),

@@ -13,7 +13,8 @@ using llvm::json::Object;
 namespace graphc::cli {
 namespace {
 
-constexpr size_t kFewestCalls = 5;
+/// On a slow device, `kFewestCalls` are given up once this much time is spent.
+constexpr double kPatienceMilliseconds = 10'000;
 constexpr size_t kMostProfiledCalls = 25;
 
 /// Tensors on the device, which every call uses again.
@@ -69,7 +70,8 @@ llvm::Expected<Workload> makeWorkload(const Model &model,
   return workload;
 }
 
-/// The time of each call, made until both `seconds` and `calls` are reached.
+/// The time of each call, made for `seconds` and then, within patience, until
+/// there are `calls`. There is at least one.
 llvm::Expected<std::vector<double>> timeCalls(runtime::Program &program,
                                               const Workload &workload,
                                               const char *activity,
@@ -79,14 +81,16 @@ llvm::Expected<std::vector<double>> timeCalls(runtime::Program &program,
   for (const HostTensor &input : workload.onHost)
     views.push_back(viewOf(input));
   std::vector<double> times;
-  for (Stopwatch all;
-       all.milliseconds() < seconds * 1000 || times.size() < calls;) {
+  Stopwatch all;
+  do {
     Stopwatch call;
     GRAPHC_CHECK(toError(workload.copies
                              ? program.run(views).status()
                              : program.run(workload.inputs, workload.outputs)));
     times.push_back(call.milliseconds());
-  }
+  } while (
+      all.milliseconds() < seconds * 1000 ||
+      (times.size() < calls && all.milliseconds() < kPatienceMilliseconds));
   return times;
 }
 
@@ -140,9 +144,12 @@ void printRecord(const Session &session, const Workload &workload,
   print("first result  {:.0f} ms ({:.0f} compiling, {:.0f} loading on the "
         "device)\n",
         timings.firstResult, timings.compile, timings.load);
-  print("median        {:.3f} ms (80% of {} calls took {:.3f} to {:.3f})\n",
-        percentile(timings.calls, 0.5), timings.calls.size(),
-        percentile(timings.calls, 0.1), percentile(timings.calls, 0.9));
+  print("median        {:.3f} ms", percentile(timings.calls, 0.5));
+  if (timings.calls.size() == 1)
+    print(" (one call)\n");
+  else
+    print(" (80% of {} calls took {:.3f} to {:.3f})\n", timings.calls.size(),
+          percentile(timings.calls, 0.1), percentile(timings.calls, 0.9));
 }
 
 llvm::Error report(const Model &model, Session &session,
@@ -197,8 +204,16 @@ llvm::Error benchCommand(const Options &options) {
   runtime::Program &program = session.program;
   GRAPHC_EXPECT(warmUp, timeCalls(program, workload, "warming up",
                                   options.warmUpSeconds, 1));
+  if (warmUp.front() > kPatienceMilliseconds)
+    note("the first call took {:.0f} s, and timing needs at least one more",
+         warmUp.front() / 1000);
   GRAPHC_EXPECT(calls, timeCalls(program, workload, "timing", options.seconds,
                                  kFewestCalls));
+  if (calls.size() < kFewestCalls)
+    note("calls are slow here, so timing ended after {}; --duration {:.0f} "
+         "gives {}",
+         calls.size(), std::ceil(kFewestCalls * percentile(calls, 1) / 1000),
+         kFewestCalls);
   Timings timings{importing + session.compileMilliseconds,
                   session.loadMilliseconds, ready + warmUp.front(),
                   reading + session.compileMilliseconds +

@@ -11,6 +11,9 @@ using compiler::inFile;
 using compiler::toError;
 using compiler::toExpected;
 
+/// The fewest calls of `bench` whose spread means something.
+inline constexpr size_t kFewestCalls = 5;
+
 /// Each subcommand reads the fields for which it has flags.
 struct Options {
   std::string model;
@@ -21,7 +24,7 @@ struct Options {
   PipelineOptions pipeline;
   bool json = false;
   bool tune = false;
-  double tuneBudget = INFINITY;
+  double tuneSeconds = INFINITY;
 
   std::string emit;
 

@@ -15,8 +15,9 @@ namespace {
 /// What is compared of the output of `graphc bench --json`.
 struct BenchRecord {
   double median = 0, p10 = 0, p90 = 0;
-  /// As text, by names such as `settings.tuned`.
-  std::map<std::string, std::string> conditions;
+  bool hasSpread = true;
+  /// By names such as `settings.tuned`.
+  std::map<std::string, json::Value> conditions;
   /// Microseconds by source nodes, which last when kernels are renamed.
   std::map<std::string, double> profile;
 };
@@ -27,7 +28,7 @@ void addConditions(BenchRecord &record, const std::string &name,
     for (const auto &[key, inner] : *object)
       addConditions(record, name + "." + key.str(), inner);
   else
-    record.conditions[name] = llvm::formatv("{0}", value);
+    record.conditions.try_emplace(name, value);
 }
 
 void addDispatch(BenchRecord &record, const json::Object &dispatch) {
@@ -55,6 +56,8 @@ llvm::Expected<BenchRecord> readRecord(const std::string &path) {
                        "has no time \"{}\"",
                        path, name);
   }
+  record.hasSpread =
+      fields->getNumber("calls").value_or(kFewestCalls) >= kFewestCalls;
   for (const char *name : {"model", "inputs", "device", "dispatches", "kernels",
                            "settings", "system"})
     if (const json::Value *condition = fields->get(name))
@@ -68,9 +71,11 @@ llvm::Expected<BenchRecord> readRecord(const std::string &path) {
 
 /// A difference counts if the middle 80% of the calls do not overlap.
 const char *verdictOf(const BenchRecord &before, const BenchRecord &after) {
+  if (!before.hasSpread || !after.hasSpread)
+    return "unclear";
   return after.p90 < before.p10   ? "faster"
          : after.p10 > before.p90 ? "slower"
-                                  : "within the spread";
+                                  : "unclear";
 }
 
 template <typename T>
@@ -111,11 +116,12 @@ std::vector<Change<double>> profileChanges(const BenchRecord &before,
 }
 
 template <typename T>
-json::Array changesJson(const std::vector<Change<T>> &changes) {
+json::Array changesJson(const std::vector<Change<T>> &changes,
+                        const std::string &unit = "") {
   json::Array entries;
   for (const auto &[name, before, after] : changes)
-    entries.push_back(
-        json::Object{{"name", name}, {"before", before}, {"after", after}});
+    entries.push_back(json::Object{
+        {"name", name}, {"before" + unit, before}, {"after" + unit, after}});
   return entries;
 }
 
@@ -125,9 +131,12 @@ void printComparison(const BenchRecord &before, const BenchRecord &after) {
           record->median, record->p10, record->p90);
   print("speedup  {:.3f}x, {}\n", before.median / after.median,
         verdictOf(before, after));
+  auto text = [](const std::optional<json::Value> &value) {
+    return value ? llvm::formatv("{0}", *value).str() : "none";
+  };
   for (const auto &change : changesOf(before.conditions, after.conditions))
-    print("changed  {}: {} -> {}\n", change.name,
-          change.before.value_or("none"), change.after.value_or("none"));
+    print("changed  {}: {} -> {}\n", change.name, text(change.before),
+          text(change.after));
 
   std::vector<Change<double>> changes = profileChanges(before, after);
   if (!changes.empty())
@@ -155,7 +164,7 @@ llvm::Error compareCommand(const Options &options) {
       {"speedup", before.median / after.median},
       {"verdict", verdictOf(before, after)},
       {"changed", changesJson(changesOf(before.conditions, after.conditions))},
-      {"profile", changesJson(profileChanges(before, after))}});
+      {"profile", changesJson(profileChanges(before, after), "_us")}});
   return llvm::Error::success();
 }
 

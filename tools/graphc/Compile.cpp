@@ -5,6 +5,7 @@
 #include "lib/spirv/CrossCompile.h"
 #include "tools/graphc/Console.h"
 #include "tools/graphc/Model.h"
+#include "tools/graphc/Output.h"
 #include "tools/graphc/Targets.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -52,19 +53,6 @@ const std::map<std::string, Phase> kPhases = {{"optimized", Phase::Optimized},
                                               {"kernel", Phase::Kernel},
                                               {"schedule", Phase::Schedule}};
 
-bool toStandardOutput(const Options &options) {
-  return options.output.empty() || options.output == "-";
-}
-
-llvm::Error write(llvm::StringRef bytes, const Options &options) {
-  if (!toStandardOutput(options))
-    return io::writeFile(options.output, bytes);
-  if (llvm::outs().is_displayed() && bytes.contains('\0'))
-    return makeError("the result is not text: give -o PATH");
-  llvm::outs() << bytes;
-  return llvm::Error::success();
-}
-
 llvm::Error writeToFolder(const KernelFiles &files, const std::string &folder) {
   if (std::error_code error = llvm::sys::fs::create_directories(folder))
     return makeError("{}: cannot make the folder: {}", folder, error.message());
@@ -83,7 +71,7 @@ llvm::Error writeKernels(const KernelFiles &files, const Options &options) {
            : path.ends_with('/') || !llvm::sys::path::has_extension(path)))
     return writeToFolder(files, path);
   if (files.size() == 1)
-    return write(files[0].bytes, options);
+    return writeOutput(files[0].bytes, options);
   if (options.emit == "spirv")
     return makeError("{}: there are {} kernels, and a SPIR-V file holds one\n"
                      "note: give -o FOLDER/",
@@ -91,7 +79,7 @@ llvm::Error writeKernels(const KernelFiles &files, const Options &options) {
   std::string text;
   for (const KernelFile &file : files)
     text += fmt::format("// {}\n{}\n", file.name, file.bytes);
-  return write(text, options);
+  return writeOutput(text, options);
 }
 
 llvm::Expected<Ir> lower(const Ir &program, Phase phase, const Target &target,
@@ -138,9 +126,9 @@ llvm::Error emitPhase(const Ir &program, const Options &options) {
   GRAPHC_EXPECT(target, chooseTarget(program, options));
   GRAPHC_EXPECT(lowered,
                 lower(program, kPhases.at(options.emit), target, options));
-  return write(options.emit == "dot" ? compiler::drawFusions(lowered)
-                                     : lowered.print(),
-               options);
+  return writeOutput(options.emit == "dot" ? compiler::drawFusions(lowered)
+                                           : lowered.print(),
+                     options);
 }
 
 llvm::Expected<std::vector<Target>> moduleTargets(const Ir &program,
@@ -170,10 +158,15 @@ llvm::Expected<std::vector<Target>> moduleTargets(const Ir &program,
 llvm::Error emitModule(const Ir &program, const Options &options) {
   if (!toStandardOutput(options))
     GRAPHC_CHECK(io::checkWritable(options.output));
+  if (namesAnotherFormat(options, {".gcm"}))
+    return makeError(
+        "{}: the result is a module, not what this name says\n"
+        "note: give -o OUT.gcm, or choose another form with --emit",
+        options.output);
   GRAPHC_EXPECT(targets, moduleTargets(program, options));
   GRAPHC_EXPECT(module, compile(program, targets, options));
   if (toStandardOutput(options))
-    return write(compiler::serialize(*module), options);
+    return writeOutput(compiler::serialize(*module), options);
   return io::writeFile(options.output, [&](llvm::raw_ostream &stream) {
     module->write([&](runtime::Bytes piece) {
       stream.write(reinterpret_cast<const char *>(piece.data()), piece.size());
@@ -190,7 +183,7 @@ llvm::Error compileCommand(const Options &options) {
   if (options.emit.empty())
     return emitModule(*program, options);
   if (options.emit == "graph")
-    return write(program->print(), options);
+    return writeOutput(program->print(), options);
   if (options.emit == "spirv")
     return emitSpirv(*program, options);
   if (kLanguages.contains(options.emit))

@@ -30,8 +30,7 @@ static std::atomic<Progress *> innermost = nullptr;
 
 Progress::Progress(std::string activity)
     : activity(std::move(activity)), outer(innermost.exchange(this)) {
-  if (llvm::sys::Process::StandardErrIsDisplayed())
-    ticker = std::thread(&Progress::show, this);
+  ticker = std::thread(&Progress::show, this);
 }
 
 Progress::~Progress() {
@@ -40,8 +39,7 @@ Progress::~Progress() {
     finished = true;
   }
   wake.notify_one();
-  if (ticker.joinable())
-    ticker.join();
+  ticker.join();
   innermost = outer;
 }
 
@@ -52,16 +50,18 @@ void Progress::operator()(size_t done, size_t total) {
 
 void Progress::show() {
   constexpr const char *kClearLine = "\r\033[K";
+  bool terminal = llvm::sys::Process::StandardErrIsDisplayed();
+  std::chrono::milliseconds interval(terminal ? 300 : 10'000);
   Stopwatch stopwatch;
   bool shown = false;
   std::unique_lock lock(mutex);
-  while (!wake.wait_for(lock, std::chrono::milliseconds(300),
-                        [&] { return finished; })) {
+  while (!wake.wait_for(lock, interval, [&] { return finished; })) {
     if (innermost != this)
       continue;
-    llvm::errs() << fmt::format("{}{}{} ({:.0f} s)", kClearLine, activity,
-                                count, stopwatch.milliseconds() / 1000);
-    shown = true;
+    std::string line = fmt::format("{}{} ({:.0f} s)", activity, count,
+                                   stopwatch.milliseconds() / 1000);
+    llvm::errs() << (terminal ? kClearLine + line : line + "\n");
+    shown = terminal;
   }
   if (shown)
     llvm::errs() << kClearLine;

@@ -44,9 +44,9 @@ private:
   Clock::time_point start = Clock::now();
 };
 
-/// While it lives, and if standard error is a terminal, one line there says
-/// what is being done. Work that ends quickly shows nothing, and one that
-/// is made meanwhile takes the line over.
+/// While it lives, standard error says what is being done: on one line of a
+/// terminal, and elsewhere on a new line every ten seconds. Work that ends
+/// quickly shows nothing, and one that is made meanwhile takes over.
 class Progress {
 public:
   explicit Progress(std::string activity);

@@ -43,6 +43,9 @@ public:
   llvm::Expected<Feeds> finish() {
     if (!sawImage && !(options.mean.empty() && options.deviation.empty()))
       return makeError("--mean and --std apply to images, and no input is one");
+    if (llvm::any_of(options.mean, [](double mean) { return mean > 1; }))
+      note("--mean and --std apply to pixels in 0..1; divide figures for "
+           "0..255 by 255");
     std::vector<InputInfo> missing;
     for (const InputInfo &input : model.inputs)
       if (!input.hasDefault && !feeds.contains(input.name))

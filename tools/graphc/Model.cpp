@@ -29,12 +29,19 @@ openSource(const std::string &path,
                    llvm::toString(source.takeError()));
 }
 
+/// One that was given, or null.
+const char *flagThatChangesKernels(const Options &options) {
+  if (options.pipeline.f16)
+    return "--precision";
+  if (!options.pipeline.fuse)
+    return "--no-fusion";
+  return options.pipeline.channelsLast ? nullptr : "--no-nhwc";
+}
+
 llvm::Expected<runtime::ModuleRef> openModule(const Options &options) {
-  if (options.pipeline.f16 || !options.pipeline.fuse ||
-      !options.pipeline.channelsLast)
-    return makeError("{}: a module is compiled already, so --precision and "
-                     "--no-fusion cannot change it",
-                     options.model);
+  if (const char *flag = flagThatChangesKernels(options))
+    return makeError("{}: a module is compiled already, so {} cannot change it",
+                     options.model, flag);
   if (options.tune)
     return makeError(
         "{}: a module is compiled already; give --tune to `graphc compile`",
@@ -111,11 +118,9 @@ Model::import(const Options &options,
     Progress progress("reading the model");
     return source->import(extents);
   }());
-  if (program.phase() != Phase::Graph &&
-      (options.pipeline.f16 || !options.pipeline.fuse ||
-       !options.pipeline.channelsLast))
-    note("{} is fused already, so --precision and --no-fusion do not change it",
-         path);
+  if (const char *flag = flagThatChangesKernels(options);
+      flag && program.phase() != Phase::Graph)
+    note("{} is fused already, so {} does not change it", path, flag);
   return std::optional(std::move(program));
 }
 

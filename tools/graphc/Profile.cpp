@@ -27,6 +27,7 @@ Profile::measure(runtime::Program &program,
   std::vector<std::vector<double>> samples(plan.dispatches.size());
   Progress progress("profiling");
   for (size_t run = 0; run < runs; ++run) {
+    progress(run + 1, runs);
     GRAPHC_EXPECT(times,
                   compiler::toExpected(program.profile(inputs, outputs)));
     for (auto [series, time] : llvm::zip_equal(samples, times))

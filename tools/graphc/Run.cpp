@@ -1,9 +1,11 @@
 // graphc run
 #include "lib/io/File.h"
+#include "lib/io/Npy.h"
 #include "lib/io/Npz.h"
 #include "tools/graphc/Check.h"
 #include "tools/graphc/Console.h"
 #include "tools/graphc/Feeds.h"
+#include "tools/graphc/Output.h"
 #include "tools/graphc/Summary.h"
 
 namespace graphc::cli {
@@ -48,19 +50,32 @@ llvm::Expected<Outputs> runOnDevice(const Model &model,
   return outputs;
 }
 
+/// Refuses a name that says another format than the file would have.
+llvm::Error checkOutputFormat(size_t outputCount, const Options &options) {
+  if (outputExtension(options) == ".npy" && outputCount != 1)
+    return makeError("{}: an .npy file holds one array, and the model has {} "
+                     "outputs\nnote: give -o OUT.npz",
+                     options.output, outputCount);
+  if (namesAnotherFormat(options, {".npy", ".npz"}))
+    return makeError("{}: outputs are saved as .npz or .npy", options.output);
+  return llvm::Error::success();
+}
+
 llvm::Error report(const Outputs &outputs, const Options &options) {
   if (options.output.empty()) {
     llvm::for_each(outputs, printSummary);
     return llvm::Error::success();
   }
+  if (outputExtension(options) == ".npy")
+    return writeOutput(io::serializeNpy(outputs[0].tensor), options);
   GRAPHC_EXPECT(bytes, inFile(options.output, io::serializeNpz(outputs)));
-  return io::writeFile(options.output, bytes);
+  return writeOutput(bytes, options);
 }
 
 } // namespace
 
 llvm::Error runCommand(const Options &options) {
-  if (!options.output.empty())
+  if (!toStandardOutput(options))
     GRAPHC_CHECK(io::checkWritable(options.output));
   GRAPHC_EXPECT(model, Model::open(options));
   if (options.usesReference())
@@ -71,6 +86,10 @@ llvm::Error runCommand(const Options &options) {
   GRAPHC_EXPECT(feeds, readFeeds(model, options));
   GRAPHC_EXPECT(extents, specialise(model, feeds, options));
   GRAPHC_EXPECT(program, model.import(options, extents));
+  GRAPHC_CHECK(checkOutputFormat(program
+                                     ? program->outputNames().size()
+                                     : model.module->contents().outputs.size(),
+                                 options));
   std::vector<HostTensor> inputs;
   for (const onnx::InputInfo &input :
        program ? program->inputs() : model.inputs) {
