@@ -16,8 +16,6 @@ using namespace mlir;
 namespace graphc::graph {
 namespace {
 
-constexpr double kLargestHalf = 65504;
-constexpr double kSmallestNormalHalf = 0x1p-14;
 /// Arithmetic with a constant may cost an activation 8 of its 30 binades.
 constexpr double kLargestOperand = 0x1p8;
 constexpr double kSmallestFactor = 0x1p-8;

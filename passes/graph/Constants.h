@@ -5,6 +5,8 @@
 
 namespace graphc::graph {
 
+inline constexpr double kLargestHalf = 65504, kSmallestNormalHalf = 0x1p-14;
+
 /// The constant of which `value` is a view, through any number of views.
 ConstantOp sourceConstant(mlir::Value value);
 

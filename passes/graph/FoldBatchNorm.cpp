@@ -5,6 +5,8 @@
 //
 // Batch norm is imported in that form. The product with the weights is left to
 // `fold-constants`.
+#include "lib/reference/Interpreter.h"
+#include "lib/reference/Ops.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Matching.h"
 #include "passes/graph/Passes.h"
@@ -98,6 +100,41 @@ std::optional<Chain> extend(Chain chain, int64_t axis) {
   return isModerate(chain) ? std::optional(chain) : std::nullopt;
 }
 
+/// The elements of a constant's view, unless they depend on a symbol.
+std::optional<HostTensor> elementsOf(Value view) {
+  if (auto constant = view.getDefiningOp<ConstantOp>())
+    return constant.getTensor();
+  Operation *op = view.getDefiningOp();
+  std::optional<HostTensor> source = elementsOf(op->getOperand(0));
+  if (!source || isa<BroadcastOp>(op) || !toConstants(shapeOf(view)))
+    return std::nullopt;
+  auto results = llvm::expectedToOptional(reference::evaluate(op, *source));
+  return results ? std::optional(results->front()) : std::nullopt;
+}
+
+/// Whether f16 holds every shift, and the largest weight of every channel with
+/// as many bits as before. The other types have range to spare.
+bool fitsHalf(const Chain &chain, Value view, int64_t axis) {
+  std::optional<HostTensor> weights = elementsOf(beforeBroadcast(view));
+  if (!weights)
+    return false;
+  reference::AroundAxis around(weights->shape(), axis);
+  std::vector<double> largest(around.extent);
+  for (int64_t i : llvm::seq(weights->elementCount())) {
+    double &most = largest[i / around.inner % around.extent];
+    most = std::max(most, std::fabs(weights->getFloat(i)));
+  }
+  for (auto [channel, scale, shift] :
+       llvm::enumerate(chain.scale, chain.shift)) {
+    double before = largest[channel % largest.size()],
+           after = before * std::fabs(scale);
+    if (std::max(after, std::fabs(shift)) > kLargestHalf ||
+        (scale != 0 && after < std::min(before, kSmallestNormalHalf)))
+      return false;
+  }
+  return true;
+}
+
 /// A constant of `rank` that has `values` along `axis`.
 Value alongAxis(GraphBuilder &builder, ArrayRef<double> values, DType dtype,
                 int64_t rank, int64_t axis) {
@@ -134,6 +171,9 @@ void foldInto(Operation *op, ChannelAxes axes) {
   bool scales = llvm::any_of(chain.scale, [](double x) { return x != 1; });
   bool shifts = llvm::any_of(chain.shift, [](double x) { return x != 0; });
   if (!scales && chain.locations.size() <= 2)
+    return;
+  if (dtypeOf(result) == DType::F16 &&
+      !fitsHalf(chain, weights, axes.inWeights))
     return;
 
   OpBuilder opBuilder(op);

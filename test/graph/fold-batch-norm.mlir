@@ -39,6 +39,27 @@ func.func @matmul(%x: !m) -> !m {
   return %t : !m
 }
 
+// The second channel's weights would become subnormal under the first scale only.
+// CHECK-LABEL: func @half(
+// CHECK: graph.matmul
+// CHECK: graph.binary mul
+// CHECK: %[[Y:.+]] = graph.matmul
+// CHECK-NEXT: return %{{.+}}, %[[Y]]
+!h = tensor<2x2xf16>
+func.func @half(%x: !h) -> (!h, !h) {
+  %t = graph.constant dense<[[1.0, 0.0], [1.0e-3, 1.0e-3]]> : !h
+  %w = graph.transpose %t [1, 0] : !h
+  %c = graph.constant dense<[[1.0, 1.0e-3]]> : tensor<1x2xf16>
+  %second = graph.broadcast %c [2, 2] : tensor<1x2xf16>
+  %d = graph.constant dense<[[1.0e-3, 1.0]]> : tensor<1x2xf16>
+  %first = graph.broadcast %d [2, 2] : tensor<1x2xf16>
+  %a = graph.matmul %x, %w : !h, !h
+  %stays = graph.binary mul %a, %second : !h
+  %b = graph.matmul %x, %w : !h, !h
+  %folds = graph.binary mul %b, %first : !h
+  return %stays, %folds : !h, !h
+}
+
 // CHECK-LABEL: func @scales_that_stay(
 // CHECK-COUNT-4: graph.binary mul
 // CHECK: graph.binary div

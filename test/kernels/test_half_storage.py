@@ -38,3 +38,13 @@ def test_a_value_equals_its_stored_maximum(device):
     close = p.binary("add", p.input((3, 7), "f16", lambda rng, s: rng.uniform(0, 0.4, s)), 2048)
     p.output(p.arg_reduce("max", close, 1), p.unary("ceil", close))
     p.check(device)
+
+
+def test_a_scale_is_not_folded_out_of_range(device):
+    """Every value here is a normal f16, but the products of weight and scale are not."""
+    p = Program()
+    for x, w, scale in [(1000, 1e-4, 1e-3), (1e-3, 100, 1000)]:
+        rows = p.input((2, 3), "f16", lambda _, shape, x=x: np.full(shape, x))
+        y = p.matmul(rows, p.broadcast(p.scalar(w, "f16"), (3, 2)))
+        p.output(p.binary("mul", y, scale))
+    p.check(device)
