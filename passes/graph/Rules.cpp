@@ -15,11 +15,13 @@ struct RulesPattern : RewritePattern {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    // A value that is to be stored must not merge with its neighbours. A
-    // composite that reads one must still be expanded.
+    // A value that is to be stored must not merge with its neighbours. Other
+    // ops that read one, such as a sort, must still be lowered.
+    bool mayMerge = op->getNumOperands() == 1 &&
+                    (isa<ViewOpInterface>(op) || op->hasTrait<Elementwise>()) &&
+                    !op->hasTrait<Composite>();
     if (llvm::any_of(op->getResults(), isMarkedStored) ||
-        (op->getNumOperands() == 1 && isMarkedStored(op->getOperand(0)) &&
-         !op->hasTrait<Composite>()))
+        (mayMerge && isMarkedStored(op->getOperand(0))))
       return failure();
     GraphBuilder builder(rewriter, op->getLoc());
     Value replacement = rules.rewrite(op, builder);

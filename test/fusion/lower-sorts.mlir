@@ -33,3 +33,11 @@ func.func @a_short_axis_of_keys_stays(%x: tensor<9000x2048xi32>) -> tensor<9000x
   %y = graph.sort %x axis 1 : tensor<9000x2048xi32>
   return %y : tensor<9000x2048xi32>
 }
+
+// CHECK-LABEL: func @a_stored_operand_gets_keys_too
+// CHECK:         graph.sort %{{.+}} axis 0 : tensor<7xi32>
+func.func @a_stored_operand_gets_keys_too(%x: tensor<7xf32>) -> tensor<7xi32> {
+  %sum = graph.binary add %x, %x {graph.stored} : tensor<7xf32>
+  %y = graph.sort %sum axis 0 : tensor<7xf32>
+  return %y : tensor<7xi32>
+}
