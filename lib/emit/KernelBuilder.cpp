@@ -27,6 +27,18 @@ int depthOf(Value value) {
   return depth;
 }
 
+bool mayDivideByZero(const DimAtom &atom) {
+  if (atom.kind == DimAtom::Kind::Symbol)
+    return false;
+  for (const Dim *operand : {&atom.lhs, &atom.rhs})
+    for (const DimTerm &term : operand->terms())
+      if (llvm::any_of(llvm::make_pointee_range(term.factors), mayDivideByZero))
+        return true;
+  return (atom.kind == DimAtom::Kind::FloorDiv ||
+          atom.kind == DimAtom::Kind::Mod) &&
+         atom.rhs.range().lo <= 0;
+}
+
 /// A bound of `count` that names no index.
 Dim boundOf(const Dim &count) {
   if (!count.usesIndices())
@@ -162,7 +174,8 @@ Value KernelBuilder::materialize(const Dim &value) {
 Value KernelBuilder::materialize(const DimAtom &atom) {
   if (atom.isIndex)
     return registers.at(Dim::index(atom.name, atom.lhs));
-  if (!atom.usesIndices) {
+  // The host refuses to divide by the extent of an empty tensor.
+  if (!atom.usesIndices && !mayDivideByZero(atom)) {
     Dim extent = Dim::fromAtom(std::make_shared<DimAtom>(atom));
     Value &known = registers[extent];
     if (!known)

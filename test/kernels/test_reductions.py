@@ -101,6 +101,13 @@ def test_symbolic_extents(device):
     p.check(device, at=[dict(rows=9, length=1), dict(rows=2, length=70_001)])
 
 
+def test_axes_that_may_all_be_empty(device):
+    n = symbol("n", 0, 1)
+    p = Program()
+    p.output(p.reduce("sum", p.input((n, n, n * 2)), [0, 1, 2]))
+    p.check(device, at=[dict(n=0), dict(n=1)])
+
+
 @pytest.mark.parametrize("dtype", ["f32", "f16"])
 def test_pools(device, dtype):
     p = Program()
