@@ -107,8 +107,9 @@ Reg getFloatModulus(Reg x, Reg y) {
                 select((rest < 0) ^ (y < 0), rest + y, rest));
 }
 
-// lavapipe 22.3 folds `x * 0`, `0 / x`, `x / 0` and `x - x` as if floats were
-// real numbers, whatever the execution modes say. It never sees these forms.
+// A driver that does not preserve NaN and infinity may fold `x * 0`, `0 / x`,
+// `x / 0` and `x - x` as if floats were real numbers. It never sees these
+// forms.
 
 bool isZero(Reg a) { return getFloatConstant(a.value()) == 0.0; }
 

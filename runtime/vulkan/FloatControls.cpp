@@ -1,10 +1,11 @@
 #include "runtime/vulkan/FloatControls.h"
 
+#include "runtime/vulkan/Instructions.h"
+
 namespace graphc::runtime::vulkan {
 namespace {
 
 // From the specifications of SPIR-V and of GLSL.std.450.
-constexpr size_t kHeaderWords = 5;
 constexpr uint32_t kOpExtInst = 12, kOpEntryPoint = 15, kOpExecutionMode = 16,
                    kOpCapability = 17, kOpTypeFloat = 22;
 constexpr uint32_t kPackHalves = 58, kUnpackHalves = 62;
@@ -31,22 +32,17 @@ Widths tiedToHalves(VkShaderFloatControlsIndependence independence) {
 
 struct Survey {
   explicit Survey(std::span<const uint32_t> spirv) {
-    for (size_t at = kHeaderWords; at < spirv.size();) {
-      uint32_t opcode = spirv[at] & 0xffff, length = spirv[at] >> 16;
-      if (length == 0 || length > spirv.size() - at)
-        break;
-      if (opcode == kOpEntryPoint && length >= 3) {
-        entry = spirv[at + 2];
-        afterEntry = at + length;
-      } else if (opcode == kOpTypeFloat && length == 3) {
-        declared |= spirv[at + 2];
-      } else if (opcode == kOpExecutionMode && length == 4) {
-        roundsHalves |= spirv[at + 2] == kNearestEven.number;
-      } else if (opcode == kOpExtInst && length == 6) {
-        packsHalves |=
-            spirv[at + 4] == kPackHalves || spirv[at + 4] == kUnpackHalves;
+    for (Instruction own : instructionsOf(spirv)) {
+      if ((own[0] & 0xffff) == kOpEntryPoint && own.size() >= 3) {
+        entry = own[2];
+        afterEntry = own.data() + own.size() - spirv.data();
+      } else if (own[0] == headOf(kOpTypeFloat, 3)) {
+        declared |= own[2];
+      } else if (own[0] == headOf(kOpExecutionMode, 4)) {
+        roundsHalves |= own[2] == kNearestEven.number;
+      } else if (own[0] == headOf(kOpExtInst, 6)) {
+        packsHalves |= own[4] == kPackHalves || own[4] == kUnpackHalves;
       }
-      at += length;
     }
   }
 
@@ -68,10 +64,10 @@ addFloatControls(std::span<const uint32_t> spirv,
   auto add = [&](Mode mode, Widths widths, bool isDeclared = false) {
     if (widths != 0 && !isDeclared)
       capabilities.insert(capabilities.end(),
-                          {2 << 16 | kOpCapability, mode.capability});
+                          {headOf(kOpCapability, 2), mode.capability});
     for (uint32_t width : {16, 32, 64})
       if (widths & width)
-        modes.insert(modes.end(), {4 << 16 | kOpExecutionMode, kernel.entry,
+        modes.insert(modes.end(), {headOf(kOpExecutionMode, 4), kernel.entry,
                                    mode.number, width});
   };
 

@@ -3,6 +3,7 @@
 #include "runtime/Cache.h"
 #include "runtime/Checksum.h"
 #include "runtime/vulkan/FloatControls.h"
+#include "runtime/vulkan/HiddenOperands.h"
 #include "runtime/vulkan/PointerCasts.h"
 
 #include <algorithm>
@@ -99,6 +100,8 @@ VkResult createPipeline(const Context &context, const Kernel &kernel,
   constexpr uint32_t kSwiftShaderVendor = 0x1ae0;
   if (context.physical.properties.vendorID == kSwiftShaderVendor)
     spirv = castPointersThroughWords(spirv);
+  if (context.physical.info.driver.starts_with("llvmpipe"))
+    spirv = hideFloatOperands(spirv);
   VkShaderModuleCreateInfo code{.sType =
                                     VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                 .codeSize = spirv.size() * sizeof(uint32_t),

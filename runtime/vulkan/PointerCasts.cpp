@@ -1,23 +1,20 @@
 #include "runtime/vulkan/PointerCasts.h"
 
-#include <algorithm>
+#include "runtime/vulkan/Instructions.h"
 
 namespace graphc::runtime::vulkan {
 
 std::vector<uint32_t>
 castPointersThroughWords(std::span<const uint32_t> spirv) {
-  // From the SPIR-V specification. An instruction starts with its length.
-  constexpr size_t kHeaderWords = 5, kNextId = 3;
-  constexpr uint32_t kTypeInt = 4 << 16 | 21, kTypeVector = 4 << 16 | 23,
-                     kTypePointer = 4 << 16 | 32, kFunction = 5 << 16 | 54,
-                     kBitcast = 4 << 16 | 124;
+  // From the SPIR-V specification.
+  constexpr uint32_t kTypeInt = headOf(21, 4), kTypeVector = headOf(23, 4),
+                     kTypePointer = headOf(32, 4), kFunction = headOf(54, 5),
+                     kBitcast = headOf(124, 4);
   std::vector<uint32_t> words(spirv.begin(), spirv.begin() + kHeaderWords);
   std::vector<uint32_t> pointers;
   uint32_t word = 0, pair = 0;
-  for (auto rest = spirv.subspan(kHeaderWords); !rest.empty();) {
-    auto own = rest.first(std::clamp<size_t>(rest[0] >> 16, 1, rest.size()));
-    rest = rest.subspan(own.size());
-    uint32_t kind = own.size() == own[0] >> 16 ? own[0] : 0;
+  for (Instruction own : instructionsOf(spirv)) {
+    uint32_t kind = own[0];
     if (kind == kTypeInt && own[2] == 32 && own[3] == 0)
       word = own[1];
     if (kind == kTypeVector && own[2] == word && own[3] == 2)

@@ -239,6 +239,30 @@ def test_float_binary_with_constants(execute):
     assert_none(complaints)
 
 
+def test_zeros_that_only_a_driver_finds(execute):
+    p = Cases("f32", np.float32([np.nan, np.inf, -np.inf, -3, 0]))
+    (x,) = p.operands
+    bits = p.bitcast(x, "i32")
+
+    def zero(shift):
+        """One for each reader, so that it is not stored."""
+        word = p.binary("shift_right", bits, shift)
+        return p.cast(p.binary("xor", word, word), "f32")
+
+    factor = p.slice(p.reshape(zero(4), (1, 5)), [0, 0], [1, 1], [1, 1])
+    p.results = {
+        "x * 0": p.binary("mul", x, zero(1)),
+        "0 / x": p.binary("div", zero(2), x),
+        "x / 0": p.binary("div", x, zero(3)),
+        "x + -x": p.binary("add", x, p.unary("neg", x)),
+        "x - x": p.binary("sub", x, p.bitcast(p.binary("or", bits, bits), "f32")),
+        "x[:, None] @ [0]": p.reshape(p.matmul(p.reshape(x, (5, 1)), factor), (5,)),
+    }
+    for formula, got in execute(p).items():
+        with np.errstate(all="ignore"):
+            np.testing.assert_array_equal(got, eval(formula, {"x": p.arrays[0]}), formula)
+
+
 def test_whole_powers_are_exact(execute):
     """A model may cast them to integers."""
     pairs = [(x, y) for x in range(-30, 31) for y in range(24) if abs(x) ** y < 2**20]
