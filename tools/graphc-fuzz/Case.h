@@ -3,25 +3,11 @@
 
 #include "dialects/graph/GraphOps.h"
 #include "lib/compiler/Ir.h"
+#include "tools/graphc-fuzz/Settings.h"
 
 namespace graphc::fuzz {
 
 using Tensors = std::vector<HostTensor>;
-
-enum class Engine : uint8_t { Vulkan, Simulator, Reference };
-
-struct Settings {
-  uint64_t seed = 0;
-  Target target;
-  /// The target of a module's first plan, for which the weights are packed.
-  std::optional<Target> firstTarget;
-  bool f16 = false, fuse = true, channelsLast = true;
-  /// Random algorithms and kernel configs, in place of the defaults.
-  bool randomChoices = false;
-  /// Gives each temporary memory of its own, with guard bytes between them.
-  bool spreadsArena = false;
-  Engine engine = Engine::Vulkan;
-};
 
 struct Case {
   std::shared_ptr<const compiler::Ir> program;

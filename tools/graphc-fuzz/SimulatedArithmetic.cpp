@@ -1,5 +1,5 @@
 // The ops that lib/spirv/Arithmetic.cpp lowers, as SPIR-V defines them.
-#include "tools/graphc-fuzz/Simulator.h"
+#include "tools/graphc-fuzz/Workgroup.h"
 
 #include <bit>
 #include <cmath>

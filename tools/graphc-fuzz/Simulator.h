@@ -13,18 +13,4 @@ llvm::Expected<std::vector<HostTensor>>
 simulate(kernel::LaunchOp launch, llvm::ArrayRef<HostTensor> inputs,
          const SymbolValues &symbols);
 
-/// A register's bits, zero-extended.
-using Cell = uint64_t;
-/// The threads of a workgroup that are running.
-using Threads = llvm::ArrayRef<uint32_t>;
-using Instruction = std::function<void(Threads)>;
-
-/// What Vulkan leaves undefined. As a float, it is large but no NaN.
-inline constexpr Cell kUndefined = 0x5bad5bad5bad5bad;
-
-/// For an op of arith or math, whose result and operands have a cell for each
-/// thread. Null for any other.
-Instruction decodeArithmetic(mlir::Operation *op, Cell *result,
-                             llvm::ArrayRef<Cell *> operands);
-
 } // namespace graphc::fuzz
