@@ -275,6 +275,45 @@ HostTensor radiusOf(const Rule &rule) {
   return isFloat(rule.value.dtype()) ? layerRadius(rule) : integerRadius(rule);
 }
 
+/// That of a contraction with constant weights, and of what folding sees
+/// through: arithmetic with constants, and moves and casts that may cancel.
+double leverageOf(const Rule &rule) {
+  if (!isFloat(rule.value.dtype()))
+    return 0;
+  double most = 0;
+  if (isa<MatmulOp, ConvOp, ConvTransposeOp>(rule.op) &&
+      rule.in[1].isConstant &&
+      rule.stored.floor == formatOf(DType::F16).floor) {
+    const Bounded &x = rule.in[0];
+    HostTensor sums =
+        rule.evaluate({zip(
+                           [](double v, double r) {
+                             return std::isfinite(v + r) ? std::fabs(v) + r : 0;
+                           },
+                           x.value, x.radius),
+                       filled(rule.in[1].value.shape(), 1)});
+    for (double sum : elementsOf(sums))
+      most = std::max(most, sum);
+  } else if (onlyMoves(rule.op) || isa<CastOp>(rule.op) ||
+             (isa<BinaryOp>(rule.op) &&
+              llvm::any_of(rule.in, std::mem_fn(&Bounded::isConstant)))) {
+    for (const Bounded &x : rule.in)
+      most = std::max(most, x.leverage);
+  }
+  return most;
+}
+
+/// sum(x * w) * s may be computed as sum(x * round(w * s)). A unit of each w is
+/// in the contraction's radius already, and shrinks with s. But a subnormal
+/// w * s is off by up to half of f16's `floor` however small s is, which moves
+/// the sum by that times sum(|x|).
+double foldingError(Operation *op, double leverage) {
+  auto binary = dyn_cast<BinaryOp>(op);
+  bool scales = binary && (binary.getKind() == BinaryKind::Mul ||
+                           binary.getKind() == BinaryKind::Div);
+  return scales ? leverage * formatOf(DType::F16).floor / 2 : 0;
+}
+
 llvm::Expected<HostTensor> valueOf(Operation *op, ArrayRef<Bounded> in,
                                    const SymbolValues &symbols) {
   if (isa<ShaderOp>(op))
@@ -333,10 +372,21 @@ llvm::Expected<Bounded> bound(Operation *op, std::vector<Bounded> in,
   bool mayVanish = isa<CastOp>(op) && dtype == DType::F64;
   Bounded result{*value, {}, narrows && (dtype == DType::F32 || mayVanish)};
   DType stored = result.narrowed ? DType::F16 : dtype;
-  result.radius =
-      zip([](double radius) { return isKnown(radius) ? radius : kUnknown; },
-          radiusOf({op, symbols, std::move(in), *value, formatOf(stored),
-                    formatOf(dtype == DType::F64 ? dtype : DType::F32)}));
+  Rule rule{op,
+            symbols,
+            std::move(in),
+            *value,
+            formatOf(stored),
+            formatOf(dtype == DType::F64 ? dtype : DType::F32)};
+  result.isConstant = llvm::all_of(rule.in, [](const Bounded &x) {
+    return x.isConstant || x.value.elementCount() == 0;
+  });
+  result.leverage = leverageOf(rule);
+  result.radius = zip(
+      [error = foldingError(op, result.leverage)](double radius) {
+        return isKnown(radius) ? radius + error : kUnknown;
+      },
+      radiusOf(rule));
   if (isFloat(dtype) && !onlyMoves(op))
     round(result, stored);
   return result;

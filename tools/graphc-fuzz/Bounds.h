@@ -21,6 +21,11 @@ struct Bounded {
   HostTensor radius;
   /// Whether the f16 policy may store it as f16, which `radius` includes.
   bool narrowed = false;
+  /// Whether it depends on no input.
+  bool isConstant = false;
+  /// While constant factors could be folded into the f16 weights that it comes
+  /// from: the largest sum of magnitudes that one element's weights multiply.
+  double leverage = 0;
 };
 
 Bounded exactly(const HostTensor &tensor);

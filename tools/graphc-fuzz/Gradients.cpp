@@ -33,23 +33,23 @@ Ir firstGradients(const Ir &program) {
   return copy;
 }
 
-/// A copy of that which gives the loss and the variables, and has a further
-/// input that is added to each variable.
-Ir shiftedLoss(const Ir &gradients) {
+/// A copy of that which gives the loss and the variables. With `shifts`, it has
+/// a further input that is added to each variable.
+Ir forwardPass(const Ir &gradients, bool shifts) {
   Ir copy = gradients.clone();
   func::FuncOp main = copy.main();
   auto requests = llvm::to_vector(main.getOps<GradientOp>());
+  SmallVector<Value> outputs{requests.front().getLoss()};
   for (GradientOp request : requests) {
     auto variable = request.getVariable().getDefiningOp<VariableOp>();
+    outputs.push_back(variable);
     OpBuilder builder(variable);
-    variable->setOperand(0,
-                         BinaryOp::create(builder, variable.getLoc(),
-                                          BinaryKind::Add, variable.getInput(),
-                                          addInput(main, variable.getType())));
+    if (shifts)
+      variable->setOperand(
+          0, BinaryOp::create(builder, variable.getLoc(), BinaryKind::Add,
+                              variable.getInput(),
+                              addInput(main, variable.getType())));
   }
-  SmallVector<Value> outputs{requests.front().getLoss()};
-  for (GradientOp request : requests)
-    outputs.push_back(request.getVariable());
   setOutputs(main, outputs);
   for (GradientOp request : requests)
     request.erase();
@@ -58,6 +58,29 @@ Ir shiftedLoss(const Ir &gradients) {
     variable.erase();
   }
   return copy;
+}
+
+/// Makes each variable a further input, with values near those that it had.
+/// That breaks ties, at which the kinks of two ops may cancel: min(x, max(x))
+/// is smooth, but no rule for its ops gives its slope there.
+bool jitterVariables(const Ir &gradients, Tensors &inputs, Random &random) {
+  auto values = llvm::expectedToOptional(
+      predict(forwardPass(gradients, /*shifts=*/false).main(), inputs, false));
+  if (!values)
+    return false;
+  func::FuncOp main = gradients.main();
+  for (auto [request, old] :
+       llvm::zip(main.getOps<GradientOp>(), llvm::drop_begin(*values))) {
+    Value variable = GradientOp(request).getVariable();
+    variable.getDefiningOp()->setOperand(0, addInput(main, variable.getType()));
+    HostTensor &input = inputs.emplace_back(DType::F32, old.value.shape());
+    for (int64_t i : llvm::seq(input.elementCount())) {
+      double value = old.value.getFloat(i);
+      input.setFloat(i,
+                     value + (std::fabs(value) + 1) * random.real(0, 0x1p-6));
+    }
+  }
+  return true;
 }
 
 /// Whether the gradient is meant to be the slope of what the reference
@@ -81,10 +104,12 @@ std::optional<std::string> checkGradients(const Case &subject, Tally &tally) {
   if (!subject.marked || subject.marked->main().getOps<GradientOp>().empty())
     return std::nullopt;
   Ir backward = firstGradients(*subject.marked);
-  if (!hasTrueSlope(backward.main()))
+  Tensors inputs = subject.runs.front();
+  Random random(subject.settings.seed);
+  if (!hasTrueSlope(backward.main()) ||
+      !jitterVariables(backward, inputs, random))
     return std::nullopt;
-  Ir forward = shiftedLoss(backward);
-  const Tensors &inputs = subject.runs.front();
+  Ir forward = forwardPass(backward, /*shifts=*/true);
   if (failed(resolveGradients(backward.module())))
     return "they cannot be resolved alone";
   auto gradients =
@@ -92,7 +117,6 @@ std::optional<std::string> checkGradients(const Case &subject, Tally &tally) {
   if (!gradients)
     return std::nullopt;
 
-  Random random(subject.settings.seed);
   Tensors directions;
   double slope = 0, size = 0, radius = 0;
   for (const Bounded &gradient : *gradients) {
