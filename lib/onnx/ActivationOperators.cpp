@@ -106,6 +106,8 @@ Tensor hardmax(Node &node) {
   Ints axes = softmaxAxes(node);
   int64_t axis = axes.front();
   Tensor rows = mergeAxes(x, axis, axes.back() + 1);
+  if (rows.dim(axis) == Dim(0))
+    return x;
   Tensor best = createOfKind<graph::ArgReduceOp>(ReduceKind::Max, rows,
                                                  uint64_t(axis), false);
   Tensor positions = iota(node.builder, rows.dim(axis), rows.rank() - 1 - axis);

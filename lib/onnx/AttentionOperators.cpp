@@ -1,4 +1,5 @@
 // Attention, and the other operators of sequence models' blocks.
+#include "lib/onnx/Contrib.h"
 #include "lib/onnx/ControlFlow.h"
 #include "lib/onnx/Heads.h"
 #include "lib/onnx/Operators.h"
@@ -32,20 +33,42 @@ double defaultScale(const Tensor &query) {
   return 1 / std::sqrt(double(fixedExtent(query.dim(3), "the head size")));
 }
 
-Tensor maskScores(Node &node, Tensor scores, const Dim &past) {
-  Dim length = scores.dim(3);
+/// The node's mask, as bools or of the type of `scores`.
+Tensor maskOf(Node &node, const Tensor &scores) {
+  Tensor mask = node.inputOfRank(3, 1, 4);
+  bool isBool = mask.dtype() == DType::Bool;
+  mask = isBool ? mask : cast(mask, scores.dtype());
+  // From opset 24, keys beyond its end are masked. Two extents that are merely
+  // spelled differently stay a guard, which costs no kernel anything.
+  Dim width = mask.dim(-1), length = scores.dim(3);
+  if (node.opset() >= 24 && width != length &&
+      (width == Dim(1) || provablyLessEqual(width, length) || node.hasInput(6)))
+    mask = padAxis(mask, -1, 0, max(length - width, 0), isBool ? 0 : -INFINITY);
+  // It keeps its axes of extent 1, so that looking at it is cheap.
+  Dims shape = mask.shape();
+  for (int64_t axis = -mask.rank(); axis < 0; ++axis)
+    if (shape.end()[axis] != Dim(1))
+      shape.end()[axis] = scores.dim(axis);
+  return broadcastTo(mask, shape);
+}
+
+/// `seen` becomes where no mask hides a score, unless there is none.
+Tensor maskScores(Node &node, Tensor scores, const Dim &past, Tensor &seen) {
+  auto note = [&](const Tensor &kept) { seen = seen ? seen & kept : kept; };
+  auto keep = [&](const Tensor &kept) {
+    scores = where(kept, scores, -INFINITY);
+    note(kept);
+  };
   if (node.hasInput(3)) {
-    // Keys beyond the end of the mask are masked.
-    Tensor mask = node.inputOfRank(3, 1, 4);
-    bool isBool = mask.dtype() == DType::Bool;
-    mask = isBool ? mask : cast(mask, scores.dtype());
-    if (provablyLess(mask.dim(-1), length) && node.opset() >= 24)
-      mask =
-          padAxis(mask, -1, 0, length - mask.dim(-1), isBool ? 0 : -INFINITY);
-    mask = broadcastTo(mask, scores.shape());
-    scores = isBool ? where(mask, scores, -INFINITY) : scores + mask;
+    Tensor mask = maskOf(node, scores);
+    if (mask.dtype() == DType::Bool) {
+      keep(mask);
+    } else {
+      scores = scores + mask;
+      note(compare(CompareKind::Ne, mask, -INFINITY));
+    }
   }
-  Tensor keys = iota(node.builder, length);
+  Tensor keys = iota(node.builder, scores.dim(3));
   Tensor used;
   if (node.hasInput(6))
     used = withTrailingAxes(
@@ -58,12 +81,11 @@ Tensor maskScores(Node &node, Tensor scores, const Dim &past) {
       return scalarOf(node.builder, n, DType::I32);
     };
     Tensor queries = iota(node.builder, scores.dim(2), 1);
-    scores = where(
-        keys <= queries + (used ? used - number(scores.dim(2)) : number(past)),
-        scores, -INFINITY);
+    keep(keys <=
+         queries + (used ? used - number(scores.dim(2)) : number(past)));
   }
   if (used)
-    scores = where(keys < used, scores, -INFINITY);
+    keep(keys < used);
   return scores;
 }
 
@@ -89,23 +111,28 @@ Tensor attention(Node &node) {
   double cap = node.floatAttr("softcap", 0);
   stages[1] =
       cap > 0 ? unary(UnaryKind::Tanh, stages[0] / cap) * cap : stages[0];
-  stages[2] = maskScores(node, stages[1], past);
+  Tensor seen;
+  stages[2] = maskScores(node, stages[1], past, seen);
   Tensor logits =
       cast(stages[2], node.typeAttr("softmax_precision", query.dtype()));
   Tensor weights = create<graph::SoftmaxOp>(logits, Ints{3}, false);
   // The NaN of a padding token that sees no key would reach the real ones in
-  // the next layer.
-  if (node.hasInput(3) || node.hasInput(6))
-    weights = where(isNaN(weights), scalar(node.builder, 0, weights.dtype()),
-                    weights);
+  // the next layer. The masks alone say which those are, so any other NaN
+  // stays.
+  Tensor seesAny;
+  if ((node.hasInput(3) || node.hasInput(6)) && !node.intAttr(kEveryRowSees, 0))
+    seesAny = reduce(ReduceKind::Max, seen, {-1});
+  auto zeroUnseeing = [&](const Tensor &rows) {
+    return seesAny ? where(seesAny, rows, 0) : rows;
+  };
   stages[3] = cast(weights, query.dtype());
   int64_t shown = node.intAttr("qk_matmul_output_mode", 0);
   if (shown < 0 || shown > 3)
     refuse("qk_matmul_output_mode is {}, but must be from 0 to 3", shown);
-  node.setOutput(3, stages[shown]);
+  node.setOutput(3, shown == 3 ? zeroUnseeing(stages[3]) : stages[shown]);
 
-  Tensor y =
-      matmul(stages[3], cast(shareHeads(value, query.dim(1)), query.dtype()));
+  Tensor y = zeroUnseeing(
+      matmul(stages[3], cast(shareHeads(value, query.dim(1)), query.dtype())));
   return node.input(0).rank() == 3 ? mergeHeads(y) : y;
 }
 

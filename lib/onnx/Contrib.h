@@ -18,6 +18,10 @@ struct NamedInput {
 void refuseInputs(const Node &node, ArrayRef<NamedInput> inputs,
                   size_t count = SIZE_MAX);
 
+/// Our own attribute of Attention: the mask hides no row whole, so nothing has
+/// to look for one.
+inline constexpr const char *kEveryRowSees = "graphc.every_row_sees";
+
 AttributeProto intAttribute(const char *name, int64_t value);
 AttributeProto floatAttribute(const char *name, double value);
 

@@ -16,8 +16,11 @@ struct Operands {
 };
 
 /// The result with its heads merged, and all the keys and all the values.
-std::vector<Tensor> attend(Node &node, const Operands &x, bool isCausal) {
+/// Without `mayHideRows`, each query sees a key.
+std::vector<Tensor> attend(Node &node, const Operands &x, bool isCausal,
+                           bool mayHideRows) {
   std::vector attributes{
+      intAttribute(kEveryRowSees, !mayHideRows),
       intAttribute("is_causal", isCausal),
       floatAttribute("softcap", node.floatAttr("softcap", 0))};
   if (double scale = node.floatAttr("scale", 0))
@@ -52,18 +55,21 @@ Tensor keptKeys(const Tensor &mask, const Tensor &query, const Dim &keys) {
 std::vector<Tensor> attendPadded(Node &node, Operands x, const Tensor &padding,
                                  const Tensor &bias) {
   x.mask = bias;
+  double filter = node.floatAttr("mask_filter_value", -10000);
   if (padding) {
     Dim keys = x.key.dim(2) + (x.pastKey ? x.pastKey.dim(2) : 0);
     Tensor term =
-        where(keptKeys(padding, x.query, keys), numberLike(x.query, 0),
-              node.floatAttr("mask_filter_value", -10000));
+        where(keptKeys(padding, x.query, keys), numberLike(x.query, 0), filter);
     x.mask = bias ? bias + term : term;
   }
   bool isCausal = node.intAttr("unidirectional", 0);
   if (isCausal)
     requireEqual(node.builder, x.query.dim(2), x.key.dim(2),
                  "unidirectional needs as many new keys as queries");
-  return attend(node, x, isCausal);
+  // A filter beyond the range of f16 may have become an infinity.
+  bool isFinite =
+      x.query.dtype() == DType::F16 ? filter >= -65504 : std::isfinite(filter);
+  return attend(node, x, isCausal, /*mayHideRows=*/bias || !isFinite);
 }
 
 /// Cuts the last axis into queries, keys and values of these widths.
@@ -267,7 +273,8 @@ Tensor groupQueryAttention(Node &node) {
     x.mask =
         where(x.mask, padAxis(bias, 3, 0, length - bias.dim(3)), -INFINITY);
   }
-  return attend(node, x, /*isCausal=*/false)[0];
+  return attend(node, x, /*isCausal=*/false,
+                /*mayHideRows=*/node.hasInput(10))[0];
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "dialects/graph/ControlOps.h"
 #include "dialects/graph/SourceNodes.h"
 #include "lib/onnx/Importer.h"
+#include "lib/onnx/Sequence.h"
 
 namespace graphc::onnx {
 namespace {
@@ -117,6 +118,9 @@ public:
   }
 
   Tensors build(const Dim &starts, LoopBody body) {
+    const char *place = "a value of a loop, unless its steps are known when "
+                        "compiling and are at most 1,024";
+    refuseSequences(inputs, place);
     while (true) {
       std::optional<Draft> draft(std::in_place, node);
       Tensors arguments;
@@ -128,6 +132,7 @@ public:
                "for; allow more with {}N",
                step.range().hi, ComputedSymbols::flagFor(stepName)));
       StepResult result = body(step, arguments);
+      refuseSequences(result.values, place);
       std::vector<Change> changes = findChanges(result.values);
       if (changes.empty())
         return finish(draft->close(), starts, result);
@@ -306,6 +311,9 @@ Tensors buildIf(const Node &node, const Dim &condition,
   Dims chosen, firstExtents, secondExtents;
   llvm::SmallVector<mlir::Type> types;
   for (auto [index, a, b] : llvm::enumerate(first, second)) {
+    refuseSequences(
+        {a, b},
+        "a result of a branch, unless the condition is known when compiling");
     if (!haveOneRankAndType(a, b))
       refuse("the branches give {} and {}, so the condition must be known when "
              "compiling",
@@ -355,6 +363,7 @@ Tensors unrollLoop(int64_t count, ArrayRef<Tensor> carried, LoopBody body) {
     if (!result.goesOn.isConstant() || result.values.size() < values.size())
       refuse("the loop cannot be written out");
     ArrayRef<Tensor> rows = ArrayRef(result.values).drop_front(values.size());
+    refuseSequences(rows, "a collected value");
     std::copy_n(result.values.begin(), values.size(), values.begin());
     collected.resize(rows.size());
     for (auto [list, row] : llvm::zip(collected, rows))

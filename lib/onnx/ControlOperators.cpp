@@ -188,7 +188,8 @@ Operators controlOperators() {
        "branches then give the same ranks"},
       {"Loop", loop,
        "[Waits](control-flow.md) for a trip count or condition that depends on "
-       "data"},
+       "data",
+       kTakesSequences},
       {"OptionalGetElement", [](Node &node) { return node.input(0); },
        "Of a tensor"},
       {"OptionalHasElement",

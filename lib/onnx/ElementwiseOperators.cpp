@@ -37,12 +37,31 @@ Tensor variadicOp(Node &node) {
 }
 
 Tensor mean(Node &node) {
-  return variadicOp<BinaryKind::Add>(node) / double(node.inputCount());
+  Tensor sum;
+  for (const Tensor &x : node.allInputs())
+    sum = sum ? sum + widen(x) : widen(x);
+  return cast(sum / double(node.inputCount()), node.input(0).dtype());
 }
 
 Tensor modulo(Node &node) {
   return binary(node.intAttr("fmod", 0) ? BinaryKind::Rem : BinaryKind::Mod,
                 node.input(0), node.input(1));
+}
+
+/// f32 rounds every integer beyond 2^24 to an even one, which would lose the
+/// sign of an odd power.
+Tensor withSignOfOddPowers(const Node &node, const Tensor &power) {
+  constexpr int64_t kExact = 1 << 24;
+  Tensor exponent = node.input(1);
+  std::optional<Dims> known = node.peekDims(exponent);
+  if (!isInteger(exponent.dtype()) || byteSize(exponent.dtype()) < 4 ||
+      (known && llvm::all_of(*known, [](const Dim &n) {
+         return n.range().lo >= -kExact && n.range().hi <= kExact;
+       })))
+    return power;
+  Tensor isOdd = equal(binary(BinaryKind::And, exponent, 1), 1);
+  Tensor isLarge = unary(UnaryKind::Abs, cast(exponent, DType::F32)) >= kExact;
+  return where(isOdd & isLarge & (node.input(0) < 0), -power, power);
 }
 
 Tensor power(Node &node) {
@@ -57,7 +76,8 @@ Tensor power(Node &node) {
       (isInteger(dtype) && isInteger(exponent.dtype())))
     return powerIn(dtype);
   if (isFloat(dtype))
-    return powerIn(dtype == DType::F64 ? dtype : DType::F32);
+    return dtype == DType::F64 ? powerIn(dtype)
+                               : withSignOfOddPowers(node, powerIn(DType::F32));
   // A float power that falls just short of a whole number would be truncated.
   return where(
       equal(unary(UnaryKind::Floor, exponent), exponent), powerIn(dtype),
@@ -148,7 +168,8 @@ Operators elementwiseOperators() {
       {"Floor", roundingOp<UnaryKind::Floor>},
       {"Greater", compareOp<CompareKind::Gt>},
       {"GreaterOrEqual", compareOp<CompareKind::Ge>},
-      {"Identity", [](Node &node) { return node.input(0); }},
+      {"Identity", [](Node &node) { return node.input(0); }, "",
+       kTakesSequences},
       {"IsInf", isInf},
       {"IsNaN", [](Node &node) { return isNaN(node.input(0)); }},
       {"Less", compareOp<CompareKind::Lt>},

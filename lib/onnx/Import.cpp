@@ -2,6 +2,7 @@
 
 #include "lib/onnx/Importer.h"
 #include "lib/onnx/Operators.h"
+#include "lib/onnx/Sequence.h"
 #include "lib/onnx/Signature.h"
 #include "runtime/ForeignFile.h"
 
@@ -66,6 +67,7 @@ mlir::func::FuncOp declareProgram(mlir::OpBuilder &builder,
 void finishProgram(mlir::OpBuilder &builder, mlir::func::FuncOp program,
                    ArrayRef<ValueInfoProto> declared,
                    ArrayRef<Tensor> outputs) {
+  refuseSequences(outputs, "an output of the model");
   llvm::SmallVector<mlir::Value> results;
   for (const Tensor &output : outputs)
     results.push_back(output.value());

@@ -4,7 +4,10 @@
 #include "lib/onnx/Importer.h"
 #include "lib/onnx/Operators.h"
 #include "lib/onnx/Quantization.h"
+#include "lib/onnx/Sequence.h"
 #include "lib/support/Limits.h"
+
+#include "llvm/ADT/StringSet.h"
 
 namespace graphc::onnx {
 
@@ -25,7 +28,12 @@ void Node::refuseInput(size_t index, const std::string &problem) const {
 Tensor Node::optionalInput(size_t index) const {
   if (index >= inputCount() || proto.inputs[index].empty())
     return {};
-  return importer.lookup(scope, proto.inputs[index]);
+  Tensor value = importer.lookup(scope, proto.inputs[index]);
+  // A call of a function is no operator, and passes anything on.
+  const Operator *row = isSequence(value) ? findOperator(proto) : nullptr;
+  if (row && !row->takesSequences)
+    refuseInput(index, "is a sequence, which is not supported here");
+  return value;
 }
 
 Tensor Node::input(size_t index) const {
@@ -253,11 +261,21 @@ std::optional<Ints> Node::intsArgument(const char *name, size_t index) const {
 std::vector<Tensor> Node::inlineGraph(const char *name,
                                       ArrayRef<Tensor> arguments) {
   const GraphProto &graph = *attribute(name, Kind::Graph, "a graph").graph;
-  if (graph.inputs.size() != arguments.size())
-    refuse("the graph {} has {} inputs, but is given {}", name,
-           graph.inputs.size(), arguments.size());
+  std::vector<ValueInfoProto> inputs = graph.inputs;
+  // Before IR version 4, every weight is listed as an input too.
+  if (inputs.size() > arguments.size()) {
+    llvm::StringSet<> weights;
+    for (const TensorProto &weight : graph.initializers)
+      weights.insert(weight.name);
+    std::erase_if(inputs, [&](const ValueInfoProto &input) {
+      return weights.contains(input.name);
+    });
+  }
+  if (inputs.size() != arguments.size())
+    refuse("the graph {} has {} inputs, but is given {}", name, inputs.size(),
+           arguments.size());
   Scope inner = Scope::ofSubgraph(scope);
-  for (auto [info, argument] : llvm::zip(graph.inputs, arguments))
+  for (auto [info, argument] : llvm::zip(inputs, arguments))
     inner.values[info.name] = argument;
   return importer.importGraph(graph, inner);
 }

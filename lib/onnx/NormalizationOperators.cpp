@@ -21,7 +21,9 @@ struct Moments {
 };
 
 Tensor batchNormalization(Node &node) {
-  Tensor x = node.inputOfRank(0, 2, INT64_MAX);
+  // A vector is a batch with one channel.
+  Tensor input = node.inputOfRank(0, 1, INT64_MAX);
+  Tensor x = withTrailingAxes(input, 2 - input.rank());
   DType working = widen(x).dtype();
   // Opset 7 can also have statistics for each position.
   Dims shape = node.intAttr("spatial", 1) ? Dims{x.dim(1)}
@@ -49,13 +51,19 @@ Tensor batchNormalization(Node &node) {
 
   Tensor scale = parameter(1, "the scale") /
                  unary(UnaryKind::Sqrt, variance + epsilonOf(node));
-  Tensor shift = parameter(2, "the bias") - mean * scale;
   auto spread = [&](const Tensor &vector) {
     return withTrailingAxes(cast(vector, x.dtype()),
                             x.rank() - 1 - vector.rank());
   };
+  // 16 bits could not hold `mean * scale`, or would round it by more than the
+  // result. What they hold of the mean is therefore subtracted first.
+  if (working != x.dtype()) {
+    x = x - spread(mean);
+    mean = mean - widen(cast(mean, x.dtype()));
+  }
+  Tensor shift = parameter(2, "the bias") - mean * scale;
   Tensor scaled = x * spread(scale);
-  return scaled + spread(shift);
+  return reshape(scaled + spread(shift), input.shape());
 }
 
 Tensor scaleAndShiftChannels(Node &node, const Tensor &x) {

@@ -15,27 +15,17 @@ using Table = std::map<std::string, Operator>;
 const Table &table() {
   static const Table all = [] {
     Table rows;
-    for (auto family : {activationOperators,
-                        attentionOperators,
-                        contribAttentionOperators,
-                        contribLayerOperators,
-                        controlOperators,
-                        convolutionOperators,
-                        elementwiseOperators,
-                        generatorOperators,
-                        indexingOperators,
-                        matrixOperators,
-                        normalizationOperators,
-                        poolOperators,
-                        quantizationOperators,
-                        recurrentOperators,
-                        reductionOperators,
-                        resizeOperators,
-                        samplingOperators,
-                        selectionOperators,
-                        shapeOperators,
-                        signalOperators,
-                        sliceOperators})
+    for (auto family : {activationOperators,       attentionOperators,
+                        contribAttentionOperators, contribLayerOperators,
+                        controlOperators,          convolutionOperators,
+                        elementwiseOperators,      generatorOperators,
+                        indexingOperators,         matrixOperators,
+                        normalizationOperators,    poolOperators,
+                        quantizationOperators,     recurrentOperators,
+                        reductionOperators,        resizeOperators,
+                        samplingOperators,         selectionOperators,
+                        sequenceOperators,         shapeOperators,
+                        signalOperators,           sliceOperators})
       for (const Operator &row : family())
         rows.emplace(row.name, row);
     return rows;
@@ -109,8 +99,10 @@ model's folder.
 ## Types and shapes
 
 - Tensors are bool, signed and unsigned integers of 8 to 64 bits, f16, bf16, f32 or f64. Strings, complex numbers, the
-  2-, 4- and 8-bit packed or float formats, sequences, maps and optionals are refused. Weights of 2- and 4-bit
+  2-, 4- and 8-bit packed or float formats, maps and optionals are refused. Weights of 2- and 4-bit
   integers may feed the operators that [dequantise](quantisation.md) them.
+- A sequence must have a length that is known when compiling. It may pass through functions, but not be an input or an
+  output of the model, or of [control flow](control-flow.md#limits) that depends on data.
 - An input that *decides a shape* (a target shape, axes, pads, scales) may be a constant or any arithmetic on shapes,
   with symbolic extents. If it is an input of the model, `graphc run` compiles for its value. Sizes, but not axes,
   steps or scales, may also be [computed on the device](control-flow.md).

@@ -12,7 +12,11 @@ struct Operator {
   Tensor (*translate)(Node &);
   /// Its limits, for the manual.
   const char *note = "";
+  /// Otherwise an input that is a sequence is refused.
+  bool takesSequences = false;
 };
+
+inline constexpr bool kTakesSequences = true;
 
 using Operators = std::vector<Operator>;
 
@@ -34,6 +38,7 @@ Operators reductionOperators();
 Operators resizeOperators();
 Operators samplingOperators();
 Operators selectionOperators();
+Operators sequenceOperators();
 Operators shapeOperators();
 Operators signalOperators();
 Operators sliceOperators();

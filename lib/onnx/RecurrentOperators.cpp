@@ -1,4 +1,5 @@
 // RNN, GRU and LSTM. The inputs of all steps are projected before the loop.
+#include "lib/onnx/Contrib.h"
 #include "lib/onnx/ControlFlow.h"
 #include "lib/onnx/Operators.h"
 
@@ -8,12 +9,69 @@ namespace {
 /// The hidden state, and for LSTM the cell state; each is [batch, hidden].
 using State = std::vector<Tensor>;
 
+struct Activation {
+  const char *name;
+  /// How many of `alpha` and `beta` it takes.
+  int parameters = 0;
+  double alpha = 1, beta = 0;
+};
+
+/// All but Affine and ScaledTanh are operators too.
+constexpr Activation kActivations[] = {{"Affine", 2},
+                                       {"Elu", 1},
+                                       {"HardSigmoid", 2, 0.2, 0.5},
+                                       {"LeakyRelu", 1, 0.01},
+                                       {"Relu"},
+                                       {"ScaledTanh", 2, 1, 1},
+                                       {"Sigmoid"},
+                                       {"Softplus"},
+                                       {"Softsign"},
+                                       {"Tanh"},
+                                       {"ThresholdedRelu", 1}};
+
+/// The functions of each direction in turn. Each takes the next alpha and beta
+/// only if it has a use for them.
+std::vector<Activation> activationsOf(const Node &node, int64_t directions,
+                                      ArrayRef<std::string> defaults) {
+  std::vector<std::string> names;
+  for (int64_t direction = 0; direction < directions; ++direction)
+    llvm::append_range(names, defaults);
+  size_t count = names.size();
+  if (node.hasAttr("activations"))
+    names = node.stringsAttr("activations");
+  if (names.size() < count)
+    refuse("activations must name {} functions", count);
+
+  std::vector<Activation> functions;
+  for (llvm::StringRef name : ArrayRef(names).take_front(count)) {
+    const auto *found =
+        llvm::find_if(kActivations, [&](const Activation &known) {
+          return name.equals_insensitive(known.name);
+        });
+    if (found == std::end(kActivations))
+      refuse("the activation {} is not supported", name.str());
+    functions.push_back(*found);
+  }
+  auto deal = [&](const char *attribute, int rank, double Activation::*field) {
+    if (!node.hasAttr(attribute))
+      return;
+    std::vector<double> values = node.floatsAttr(attribute);
+    auto next = values.begin();
+    for (Activation &function : functions)
+      if (function.parameters >= rank && next != values.end())
+        function.*field = *next++;
+  };
+  deal("activation_alpha", 1, &Activation::alpha);
+  deal("activation_beta", 2, &Activation::beta);
+  return functions;
+}
+
 /// The weights and functions of one direction.
 struct Cell {
   Cell(Node &node, int64_t direction, int64_t directions, int64_t gates,
-       std::vector<std::string> functions)
+       ArrayRef<Activation> functions)
       : node(node), direction(direction), directions(directions),
-        hidden(node.inputOfRank(2, 3).dim(2)), functions(std::move(functions)) {
+        hidden(node.inputOfRank(2, 3).dim(2)), functions(functions) {
     Dim width = hidden * gates;
     inputWeights =
         transpose(weights(1, {width, node.input(0).dim(2)}, "W"), {1, 0});
@@ -21,13 +79,6 @@ struct Cell {
     Tensor bias = weights(3, {width * 2}, "B");
     inputBias = slice(bias, 0, 0, width);
     stateBias = slice(bias, 0, width, width);
-    if (!node.hasAttr("activations"))
-      return;
-    std::vector<std::string> all = node.stringsAttr("activations");
-    size_t count = this->functions.size();
-    if (all.size() < count * directions)
-      refuse("activations must name {} functions", count * directions);
-    this->functions = ArrayRef(all).slice(direction * count, count).vec();
   }
 
   /// This direction's part of an input, or zeros without it.
@@ -49,12 +100,14 @@ struct Cell {
   }
 
   Tensor activate(size_t function, const Tensor &x) const {
-    std::string name = llvm::StringRef(functions[function]).lower();
-    if (name == "relu")
-      return maximum(x, 0);
-    if (name != "sigmoid" && name != "tanh")
-      refuse("the activation {} is not supported", functions[function]);
-    return unary(name == "tanh" ? UnaryKind::Tanh : UnaryKind::Sigmoid, x);
+    auto [name, parameters, alpha, beta] = functions[function];
+    if (llvm::StringRef(name) == "Affine")
+      return x * alpha + beta;
+    if (llvm::StringRef(name) == "ScaledTanh")
+      return unary(UnaryKind::Tanh, x * beta) * alpha;
+    return node.apply(
+        name, x,
+        {floatAttribute("alpha", alpha), floatAttribute("beta", beta)})[0];
   }
 
   Tensor activateGate(size_t function, const Tensor &x) const {
@@ -67,7 +120,7 @@ struct Cell {
   Node &node;
   int64_t direction, directions;
   Dim hidden;
-  std::vector<std::string> functions;
+  ArrayRef<Activation> functions;
   Tensor inputWeights, stateWeights, inputBias, stateBias;
 };
 
@@ -160,11 +213,15 @@ Tensor recur(Node &node, const Recurrence &kind) {
   size_t way =
       node.choiceAttr("direction", {"forward", "reverse", "bidirectional"});
   int64_t directions = way == 2 ? 2 : 1;
+  std::vector<Activation> functions =
+      activationsOf(node, directions, kind.functions);
+  size_t each = kind.functions.size();
 
   std::vector<Tensor> sequences;
   std::vector<std::vector<Tensor>> finals(kind.states);
   for (int64_t direction = 0; direction < directions; ++direction) {
-    Cell cell(node, direction, directions, kind.gates, kind.functions);
+    Cell cell(node, direction, directions, kind.gates,
+              ArrayRef(functions).slice(direction * each, each));
     State state;
     for (size_t index = 5; index < 5 + kind.states; ++index) {
       Tensor initial = node.hasInput(index)
@@ -190,20 +247,17 @@ Tensor recur(Node &node, const Recurrence &kind) {
 } // namespace
 
 Operators recurrentOperators() {
-  const char *note = "The activations Sigmoid, Tanh and Relu";
   return {
       {"GRU",
        [](Node &node) {
          return recur(node, {gruStep, 3, 1, {"Sigmoid", "Tanh"}});
-       },
-       note},
+       }},
       {"LSTM",
        [](Node &node) {
          return recur(node, {lstmStep, 4, 2, {"Sigmoid", "Tanh", "Tanh"}});
-       },
-       note},
-      {"RNN", [](Node &node) { return recur(node, {rnnStep, 1, 1, {"Tanh"}}); },
-       note},
+       }},
+      {"RNN",
+       [](Node &node) { return recur(node, {rnnStep, 1, 1, {"Tanh"}}); }},
   };
 }
 

@@ -31,7 +31,9 @@ Tensor mean(const Tensor &x, Axes axes) {
   Dim count = 1;
   for (int64_t axis : axes)
     count = count * x.dim(axis);
-  return sum(x, axes) / scalarOf(x.builder(), count, x.dtype());
+  // The sum may be beyond a type that holds the mean.
+  DType wide = byteSize(x.dtype()) < 8 ? DType::I64 : x.dtype();
+  return sum(cast(x, wide), axes) / scalarOf(x.builder(), count, wide);
 }
 
 Tensor sumSquare(const Tensor &x, Axes axes) {

@@ -104,13 +104,24 @@ bool changesNothing(const Tensor &x, const AxisResize &step) {
          step.crop[1] == 1;
 }
 
+/// onnxruntime and PyTorch then copy, even where scales a little above 1 would
+/// shift the samples.
+bool keepsShape(const Tensor &x, ArrayRef<AxisResize> plan) {
+  return llvm::all_of(plan, [&](const AxisResize &step) {
+    return step.size == x.dim(step.axis);
+  });
+}
+
 /// Upsample, and Resize in opset 10.
 Tensor resizeByScales(Node &node) {
   Tensor x = node.input(0);
   std::vector<double> scales =
       node.hasAttr("scales") ? node.floatsAttr("scales") : node.floatsInput(1);
   bool linear = node.choiceAttr("mode", {"nearest", "linear", "bilinear"});
-  for (const AxisResize &step : byScales(x, axisRange(0, x.rank()), scales)) {
+  std::vector<AxisResize> plan = byScales(x, axisRange(0, x.rank()), scales);
+  if (keepsShape(x, plan))
+    return x;
+  for (const AxisResize &step : plan) {
     ResizeMode nearest = step.scale < 1 ? ResizeMode::Ceil : ResizeMode::Floor;
     if (!changesNothing(x, step))
       x = resizeAxis(node, x, step, linear ? ResizeMode::Linear : nearest,
@@ -160,12 +171,7 @@ Tensor resize(Node &node) {
       llvm::copy(ArrayRef{roi[index], roi[index + plan.size()]}, step.crop);
   }
 
-  // onnxruntime and PyTorch copy, even where scales a little above 1 would
-  // shift the samples.
-  if (grid != ResizeGrid::Crop &&
-      llvm::all_of(plan, [&](const AxisResize &step) {
-        return step.size == x.dim(step.axis);
-      }))
+  if (grid != ResizeGrid::Crop && keepsShape(x, plan))
     return x;
 
   Tensor outside;
@@ -185,10 +191,8 @@ Tensor resize(Node &node) {
 
 Operators resizeOperators() {
   return {
-      {"Resize", resize,
-       "Integers only with `nearest`; `keep_aspect_ratio_policy` needs fixed "
-       "extents"},
-      {"Upsample", resizeByScales, "Integers only with `nearest`"},
+      {"Resize", resize, "`keep_aspect_ratio_policy` needs fixed extents"},
+      {"Upsample", resizeByScales},
   };
 }
 

@@ -1,6 +1,6 @@
 // Operators that read an image at computed, fractional coordinates.
-#include "lib/onnx/GridSample.h"
 #include "lib/onnx/Operators.h"
+#include "lib/onnx/Sampling.h"
 #include "lib/onnx/Window.h"
 
 namespace graphc::onnx {
@@ -21,46 +21,6 @@ Tensor bringInside(const Tensor &position, const Dim &extent, Border border) {
       binary(BinaryKind::Mod, position, numberLike(position, period));
   return minimum(phase,
                  numberLike(position, atCentres ? period : period - 1) - phase);
-}
-
-/// The weighted taps of `images`, [N, C, spatial...], around some points, as
-/// [points..., taps, C]. `image` says which of the N each point lies in, and
-/// `coordinates` has its position along each axis. All have the points' rank.
-Tensor weightedTaps(const Tensor &images, const Tensor &image,
-                    ArrayRef<Tensor> coordinates, Filter filter,
-                    Border border) {
-  GraphBuilder &builder = images.builder();
-  int64_t points = image.rank(), rank = coordinates.size();
-  int64_t count = filter == Filter::Nearest  ? 1
-                  : filter == Filter::Linear ? 2
-                                             : 4;
-  Tensor rows = withTrailingAxes(image, rank);
-  Tensor weights = scalar(builder, 1, coordinates[0].dtype());
-  Tensor inside = scalar(builder, 1, DType::Bool);
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    Dim extent = images.dim(axis + 2);
-    requireLessEqual(builder, 1, extent, "the image must not be empty");
-    Tensor at = withTrailingAxes(coordinates[axis], rank),
-           tap = unary(UnaryKind::Round, at);
-    if (filter != Filter::Nearest) {
-      int64_t before = count / 2 - 1;
-      Tensor steps = iota(builder, count, rank - 1 - axis) - double(before);
-      tap = unary(UnaryKind::Floor, at) + cast(steps, at.dtype());
-      Tensor distance = unary(UnaryKind::Abs, at - tap);
-      weights = weights * (filter == Filter::Linear ? 1 - distance
-                                                    : cubicWeight(distance));
-    }
-    Tensor position = cast(tap, DType::I32),
-           kept = bringInside(position, extent, border);
-    inside = inside & equal(position, kept);
-    rows = rows * numberLike(rows, extent) + kept;
-  }
-  Tensor table = mergeAxes(moveAxis(images, 1, -1), 0, rank + 1);
-  Tensor terms = cast(gather(table, rows, 0), weights.dtype()) *
-                 withTrailingAxes(weights, 1);
-  if (border == Border::Zeros)
-    terms = where(withTrailingAxes(inside, 1), terms, 0);
-  return mergeAxes(terms, points, points + rank);
 }
 
 Tensor sumOfTaps(const Tensor &terms) {
@@ -103,48 +63,6 @@ Tensor affineGrid(Node &node) {
     grid = grid + unit * column(rank - 1 - axis);
   }
   return cast(grid, node.input(0).dtype());
-}
-
-Tensor roiAlign(Node &node) {
-  Tensor x = node.inputOfRank(0, 4), images = node.inputOfRank(2, 1);
-  Tensor boxes = widen(withShape(node.input(1), {images.dim(0), 4}, "rois"));
-  if (node.intAttr("sampling_ratio", 0) == 0)
-    refuse("a sampling_ratio of 0, which depends on each region's size, is not "
-           "supported");
-  int64_t samples = node.countAttr("sampling_ratio");
-  bool halfPixel = node.opset() >= 16 &&
-                   !node.choiceAttr("coordinate_transformation_mode",
-                                    {"half_pixel", "output_half_pixel"});
-  boxes = boxes * node.floatAttr("spatial_scale", 1) - (halfPixel ? 0.5 : 0);
-
-  // The points are [regions, bins down, bins across, samples down, samples
-  // across].
-  std::vector<Tensor> coordinates;
-  Tensor near = scalar(node.builder, 1, DType::Bool);
-  for (int64_t axis : {0, 1}) {
-    auto edge = [&](int64_t index) {
-      return withTrailingAxes(pick(boxes, 1, index), 4);
-    };
-    auto positions = [&](int64_t count, int64_t trailing) {
-      return cast(iota(node.builder, count, trailing), boxes.dtype());
-    };
-    int64_t bins = node.countAttr(axis ? "output_width" : "output_height", 1);
-    Tensor start = edge(1 - axis), length = edge(3 - axis) - start;
-    Tensor bin = (halfPixel ? length : maximum(length, 1)) / bins;
-    Tensor at = start + positions(bins, 3 - axis) * bin +
-                (positions(samples, 1 - axis) + 0.5) * bin / samples;
-    Tensor extent = numberLike(at, x.dim(axis + 2));
-    near = near & (at >= -1) & (at <= extent);
-    coordinates.push_back(clamp(at, 0, extent - 1));
-  }
-  Tensor terms = weightedTaps(x, withTrailingAxes(cast(images, DType::I32), 4),
-                              coordinates, Filter::Linear, Border::Clamp);
-  terms = where(withTrailingAxes(near, 2), terms, 0);
-  Tensor pooled =
-      node.choiceAttr("mode", {"avg", "max"})
-          ? reduce(ReduceKind::Max, terms, {3, 4, 5})
-          : reduce(ReduceKind::Sum, terms, {3, 4, 5}) / (samples * samples);
-  return cast(moveAxis(squeeze(pooled, {3, 4, 5}), -1, 1), x.dtype());
 }
 
 Tensor deformConv(Node &node) {
@@ -193,6 +111,49 @@ Tensor deformConv(Node &node) {
 
 } // namespace
 
+Tensor weightedTaps(const Tensor &images, const Tensor &image,
+                    ArrayRef<Tensor> coordinates, Filter filter,
+                    Border border) {
+  GraphBuilder &builder = images.builder();
+  int64_t points = image.rank(), rank = coordinates.size();
+  int64_t count = filter == Filter::Nearest  ? 1
+                  : filter == Filter::Linear ? 2
+                                             : 4;
+  Tensor rows = withTrailingAxes(image, rank);
+  Tensor weights = scalar(builder, 1, coordinates[0].dtype());
+  Tensor inside = scalar(builder, 1, DType::Bool);
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    Dim extent = images.dim(axis + 2);
+    requireLessEqual(builder, 1, extent, "the image must not be empty");
+    Tensor at = withTrailingAxes(coordinates[axis], rank);
+    // A point further out reads the same, and an infinite one has no weights.
+    if (border == Border::Clamp)
+      at = clamp(at, -2, numberLike(at, extent + 1));
+    Tensor base = unary(
+        filter == Filter::Nearest ? UnaryKind::Round : UnaryKind::Floor, at);
+    Tensor position = cast(base, DType::I32);
+    if (filter != Filter::Nearest) {
+      int64_t before = count / 2 - 1;
+      Tensor steps = iota(builder, count, rank - 1 - axis) - double(before);
+      position = position + steps;
+      // Far out, a float could not tell the taps' own coordinates apart.
+      Tensor distance =
+          unary(UnaryKind::Abs, (at - base) - cast(steps, at.dtype()));
+      weights = weights * (filter == Filter::Linear ? 1 - distance
+                                                    : cubicWeight(distance));
+    }
+    Tensor kept = bringInside(position, extent, border);
+    inside = inside & equal(position, kept);
+    rows = rows * numberLike(rows, extent) + kept;
+  }
+  Tensor table = mergeAxes(moveAxis(images, 1, -1), 0, rank + 1);
+  Tensor terms = cast(gather(table, rows, 0), weights.dtype()) *
+                 withTrailingAxes(weights, 1);
+  if (border == Border::Zeros)
+    terms = where(withTrailingAxes(inside, 1), terms, 0);
+  return mergeAxes(terms, points, points + rank);
+}
+
 Tensor gridSample(const Tensor &x, Tensor grid, Filter filter, Border border,
                   bool corners) {
   int64_t rank = x.rank() - 2;
@@ -221,7 +182,9 @@ Operators samplingOperators() {
       {"AffineGrid", affineGrid},
       {"DeformConv", deformConv},
       {"GridSample", gridSampleOp, "Floats only"},
-      {"RoiAlign", roiAlign, "`sampling_ratio` must not be 0"},
+      {"RoiAlign", roiAlign,
+       "[Waits](control-flow.md) for the sizes of the regions if "
+       "`sampling_ratio` is 0"},
   };
 }
 

@@ -5,6 +5,7 @@ from math import inf, nan
 
 import numpy as np
 from batch import Batch
+from harness import REFERENCE
 
 
 def test_resize_clamps_after_rounding(backend):
@@ -216,4 +217,40 @@ def test_long_reductions(backend):
 def test_scales_that_change_no_extent_copy(backend):
     batch = Batch()
     batch.case("Resize", batch.input((1, 2, 4, 8)), None, [1, 1, 1.1, 1.1], mode="linear")
+    batch.check(backend)
+
+
+def test_old_scales_that_change_no_extent_copy():
+    for operator, opset in [("Upsample", 9), ("Resize", 10)]:
+        batch = Batch(opset)
+        batch.case(operator, batch.input((1, 2, 4, 8)), [1, 1, 1.1, 1.1])
+        batch.check(REFERENCE)
+
+
+def test_a_grid_may_point_far_outside(backend):
+    batch = Batch()
+    x = batch.given([[[[1.0, 2.0], [3.0, 4.0]]]])
+    grid = batch.given([[[[1e9, -1e20], [-inf, 3e7], [inf, inf], [-3e7, 0.0]]]])
+    for mode in ("linear", "cubic"):
+        batch.case("GridSample", x, grid, mode=mode, padding_mode="border", want=[2, 3, 4, 2])
+    batch.case("GridSample", x, grid, want=[0] * 4)
+    ones, far = np.ones((1, 1, 3, 3), np.float32), batch.given([[[[1e9, -3e7]]]])
+    batch.case("GridSample", ones, far, padding_mode="reflection", want=[1])
+    batch.check(backend)
+
+
+def test_intermediates_may_exceed_the_type(backend):
+    batch = Batch()
+    half = np.float16
+    statistics = half([1]), half([2]), half([1000]), half([2**-14])
+    x = batch.given([1000.5, 999, 1000], half)
+    batch.case("BatchNormalization", x, *statistics, epsilon=0.0, want=[66, -126, 2])
+    statistics = [1.0], [0.0], [1000.25], [0.25]
+    batch.case("BatchNormalization", x, *statistics, epsilon=0.0, want=[0.5, -2.5, -0.5])
+    batch.case("Mean", batch.given([60000], half), batch.given([40000], half), want=[49984])
+    batch.case("ReduceMean", batch.given([2**30] * 3, np.int32), want=[2**30])
+    exponents = [2**24 + 1, 2**24 + 2, -(2**40) - 1, 2**24 - 1]
+    for exponent in (exponents, batch.given(exponents)):
+        batch.case("Pow", batch.given([-1.0]), exponent, want=[-1, 1, -1, -1])
+    batch.case("Hardmax", batch.input((3, 0)), want=[])
     batch.check(backend)

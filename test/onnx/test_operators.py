@@ -265,6 +265,18 @@ def test_recurrences(backend):
     b.check(backend)
 
 
+def test_recurrences_with_other_activations():
+    b = Batch()
+    x, both = b.input((3, 2, 5)), {"hidden_size": 4, "direction": "bidirectional", "outputs": 2}
+    gru = b.normal(2, 12, 5), b.normal(2, 12, 4)
+    b.case("GRU", x, *gru, activations=["HardSigmoid", "Elu", "Softsign", "LeakyRelu"], **both)
+    names = ["Sigmoid", "LeakyRelu", "ScaledTanh", "HardSigmoid", "ThresholdedRelu", "Affine"]
+    numbers = {"activation_alpha": [0.3, 1.5, 0.4, 0.1, 0.7], "activation_beta": [0.6, 0.3, -0.2]}
+    b.case("LSTM", x, b.normal(2, 16, 5), b.normal(2, 16, 4), activations=names, **numbers, **both)
+    b.case("RNN", x, b.normal(2, 4, 5), b.normal(2, 4, 4), activations=["Softplus", "Relu"], **both)
+    b.check(harness.REFERENCE)
+
+
 def test_signals(backend):
     b = Batch()
     b.case("DFT", b.input((2, 6, 3, 2)), 7, 1, inverse=1)

@@ -100,6 +100,13 @@ def test_a_weight_listed_as_an_input_has_a_default():
     assert_matches(run(model, {"x": X, "w": -X})["y"], -X * X)
 
 
+def test_an_old_subgraph_lists_its_weights_as_inputs():
+    model = onnx_model("""(float[3] x) => (float[3] y) { y = Scan (x, x) <num_scan_inputs = 1,
+        body = b (float[3] v, float e, float k = {2}) => (float[3] w) { w = Mul(v, k) }> }""")
+    model.ir_version = 3
+    assert_matches(run(model, {"x": X})["y"], X * 8)
+
+
 def test_every_storage_of_every_type():
     weights, want = [], {}
     for dtype in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]:

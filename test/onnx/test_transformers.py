@@ -82,4 +82,28 @@ def test_padding_that_sees_no_key_does_not_spoil_the_next_layer(backend):
     y = b.case("Attention", x, x, x, mask)
     b.case("Attention", y, y, y, mask)
     b.check(backend)
-    assert harness.inspect(b.model())["dispatches"] == 2
+    # One finds the rows that see no key, for both layers.
+    assert harness.inspect(b.model())["dispatches"] == 1 + 2
+
+
+def test_only_rows_that_see_no_key_become_zeros(backend):
+    b = Batch(opset=24)
+    query = b.normal(1, 1, 4, 8)
+    query[0, 0, [0, 2], 0] = np.nan
+    q, k, v = b.given(query), b.input((1, 1, 4, 8)), b.given(np.ones((1, 1, 4, 1), np.float32))
+    kept = np.arange(4) >= 1
+    for mask in (kept, np.where(kept, np.float32(0), -np.inf)):
+        b.case("Attention", q, k, v, b.given(mask), is_causal=1, want=[0, 1, np.nan, 1])
+    b.case("Attention", q, k, v, None, None, None, b.given([3]), want=[np.nan, 1, np.nan, 1])
+    b.case("Attention", q, k, v, None, None, None, b.given([0]), want=[0] * 4)
+    b.check(backend)
+
+
+def test_a_mask_may_be_shorter_than_symbolic_keys():
+    b = Batch(opset=24, keys=(1, 9), used=(1, 9))
+    q, k = b.given(np.zeros((1, 1, 1, 8), np.float32)), b.input((1, 1, "keys", 8))
+    v = b.op("CumSum", b.input((1, 1, "keys", 1), between=(1, 1)), 2)
+    b.case("Attention", q, k, v, b.input((1, 1)), want=[1])
+    mask = b.input((1, "used"), between=(0, 0))
+    b.case("Attention", q, k, v, mask, None, None, b.given([3]), want=[2])
+    b.check(harness.REFERENCE, keys=6, used=4)
