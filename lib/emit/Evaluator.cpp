@@ -141,11 +141,15 @@ Registers Evaluator::apply(Operation *op, MutableArrayRef<Registers> operands) {
   DType dtype = dtypeOf(op->getOperand(0));
   auto applyTo = [&](size_t i) -> Value {
     Value first = operands[0][i];
-    // The test for NaN cost 5% of a batched ConvNeXt on an H200.
-    if (isGate(op))
-      return scalar::sigmoidOfNumber({k.b, first}).value();
-    if (auto unary = dyn_cast<UnaryOp>(op))
-      return scalar::emitUnary(k.b, unary.getKind(), dtype, first);
+    if (auto unary = dyn_cast<UnaryOp>(op)) {
+      // The test for NaN cost 5% of a batched ConvNeXt on an H200.
+      if (!isGate(unary) || dtype == DType::F64)
+        return scalar::emitUnary(k.b, unary.getKind(), dtype, first);
+      scalar::Reg x(k.b, first);
+      return (unary.getKind() == UnaryKind::Exp ? deviceExp(x)
+                                                : sigmoidOfNumber(x))
+          .value();
+    }
     if (auto binary = dyn_cast<BinaryOp>(op))
       return scalar::emitBinary(k.b, binary.getKind(), dtype, first,
                                 operands[1][i]);

@@ -46,33 +46,45 @@ Value expandNormalize(NormalizeOp op, GraphBuilder &builder) {
       .storedAs(dtypeOf(op.getInput()));
 }
 
-/// x * sigmoid(x * p(x^2)), given p's coefficients from the highest down.
-Formula gateBySigmoid(Formula x, ArrayRef<double> coefficients) {
-  Formula square = x * x, p = square * coefficients[0] + coefficients[1];
+/// The coefficients come from the highest down.
+Formula polynomial(Formula x, ArrayRef<double> coefficients) {
+  Formula sum = x * coefficients[0] + coefficients[1];
   for (double coefficient : coefficients.drop_front(2))
-    p = p * square + coefficient;
-  Formula gate = (p * x).apply(UnaryKind::Sigmoid);
-  if (Value value = gate)
+    sum = sum * x + coefficient;
+  return sum;
+}
+
+Formula gate(Formula x, UnaryKind kind) {
+  Formula result = x.apply(kind);
+  if (Value value = result)
     value.getDefiningOp()->setAttr(kGateAttr,
                                    UnitAttr::get(value.getContext()));
-  return x * gate;
+  return result;
 }
 
 /// The approximation's (1 + tanh(u)) / 2 is sigmoid(2 * u), which is cheaper
-/// and does not cancel. For f16 the exact form is fitted the same way, at half
-/// the cost of erf: the error is within 1.2e-4 of the result or of 0.01,
-/// whichever is larger, which is a quarter of f16's rounding.
+/// and does not cancel. For f16, the exact form takes the logarithm of the
+/// normal distribution's tail from a minimax fit, and so needs no division. Its
+/// error is within 2e-5 of the result or of 0.01, whichever is larger.
 Value expandGelu(GeluOp op, GraphBuilder &builder) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   constexpr double kSlope = 2 * sqrt2 * inv_sqrtpi;
   DType dtype = dtypeOf(op.getInput());
   Formula x = widen(builder, op.getInput());
-  if (op.getApproximate())
-    return gateBySigmoid(x, {0.044715 * kSlope, kSlope}).storedAs(dtype);
-  if (dtype == DType::F16)
-    return gateBySigmoid(x, {1.4071218e-06, -4.0001747e-05, -0.00041932557,
-                             0.073417668, 1.5952955})
-        .storedAs(dtype);
+  if (op.getApproximate()) {
+    Formula slope = polynomial(x * x, {0.044715 * kSlope, kSlope});
+    Formula share = gate(slope * x, UnaryKind::Sigmoid);
+    return (x * share).storedAs(dtype);
+  }
+  if (dtype == DType::F16) {
+    Formula tail = gate(polynomial(x.apply(UnaryKind::Abs),
+                                   {-0.00029649256, 0.004686072, -0.035385066,
+                                    -0.31933946, -0.79753027, -0.69316993}),
+                        UnaryKind::Exp);
+    Formula rest = x.number(1) - tail;
+    Formula share = x.compare(CompareKind::Lt, x.number(0)).select(tail, rest);
+    return (x * share).storedAs(dtype);
+  }
   return (x * ((x * (1 / sqrt2)).apply(UnaryKind::Erf) * 0.5 + 0.5))
       .storedAs(dtype);
 }

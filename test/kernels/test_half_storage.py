@@ -15,7 +15,7 @@ def test_gelu_is_within_the_rounding_of_every_half(device):
     p.output(p.op(f"gelu {tensor.name}", [tensor], x.shape))
     want = np.array([v * math.erfc(-v / math.sqrt(2)) / 2 for v in x.tolist()])
     error = np.abs(harness.run(p.text(), [x], device=device)["output0"] - want)
-    assert (error <= np.abs(want) * 2**-11 + 1.2e-4 * np.maximum(np.abs(want), 0.01)).all()
+    assert (error <= np.abs(want) * 2**-11 + 2e-5 * np.maximum(np.abs(want), 0.01)).all()
 
 
 def test_only_a_cast_for_storage_may_skip_its_rounding(device):
