@@ -13,6 +13,7 @@ void forEachSize(TilingT &tiling, Visitor visit) {
   visit("tile_q", tiling.tileQ);
   visit("tile_k", tiling.tileK);
   visit("units", tiling.units);
+  visit("parts", tiling.parts);
   visit("stages", tiling.stages);
 }
 
@@ -24,10 +25,10 @@ double typical(const Dim &extent) {
 /// The words that a thread holds while it multiplies.
 double registersOf(const AttentionTiling &t) {
   double fetched = 4.0 * double(t.stageChunks()) / double(t.threads());
-  int64_t perQuery = t.width() + t.tileK;
+  int64_t perQuery = t.width() + t.partKeys();
   if (t.matrices)
     perQuery += t.depth() / 2 + (t.fragments ? 8 : 2 * t.fragmentN());
-  return fetched + double(t.tileQ * perQuery) / double(t.threads());
+  return fetched + double(t.parts * t.tileQ * perQuery) / double(t.threads());
 }
 
 /// How far a tiling is from the one that ran fastest, on an H200, for problems
@@ -51,13 +52,20 @@ double distanceFromBest(const AttentionTiling &t, const Target &target) {
     tileK = double(t.fragmentN()) * (fillsDevice && held == 1 ? 2 : 4);
     stages = 2;
   }
+  // Parts shorten the walk, while each workgroup has a multiprocessor to
+  // itself.
+  double parts = 1;
+  if (t.fragments && queries <= 32.0 * double(computeUnitsOf(target)) &&
+      typical(t.keyCount) >= tileK)
+    parts = units = 2;
   held = std::min(held, std::ceil(typical(t.queryCount) / units));
   tileK = std::min(tileK, typical(t.keyCount));
   auto doublings = [](int64_t size, double best) {
     return std::fabs(std::log2(double(size) / best));
   };
   return doublings(t.held(), held) + 1.5 * doublings(t.units, units) +
-         doublings(t.tileK, tileK) + 0.5 * doublings(t.stages, stages);
+         doublings(t.tileK, tileK) + 0.5 * doublings(t.stages, stages) +
+         doublings(t.parts, parts);
 }
 
 } // namespace
@@ -96,12 +104,12 @@ void AttentionTiling::apply(const Config &config) {
 
 bool AttentionTiling::fits(const Target &target) const {
   bool sane = stages <= 2 && (matricesPossible || !matrices) &&
-              (fragmentsPossible || !fragments);
+              (fragmentsPossible || !fragments) && (fragments || parts == 1);
   forEachSize(*this, [&](const char *, int64_t size) {
     sane = sane && size >= 1 && size <= 1024;
   });
   if (!sane || tileQ % (units * fragmentM()) != 0 || held() > 4 ||
-      tileK % fragmentN() != 0 || tileK % fragmentK() != 0)
+      tileK % (parts * fragmentN()) != 0 || tileK % fragmentK() != 0)
     return false;
   int64_t loopsPerStep = matrices ? 1 : 1 + (depth() + tileK) / 4;
   return threads() <= target.maxWorkgroupSize &&
@@ -116,7 +124,8 @@ std::vector<AttentionTiling> rankTilings(AttentionTiling t,
   for (int64_t held : {1, 2, 4})
     for (int64_t units : {1, 2, 4, 8, 16, 32})
       for (int64_t tileK : {8, 16, 32, 64, 128})
-        for (int64_t stages : {1, 2}) {
+        for (auto [stages, parts] : {std::pair(1, 1), {2, 1}, {1, 2}, {2, 2}}) {
+          t.parts = parts;
           t.tileQ = held * units * t.fragmentM();
           t.tileK = tileK;
           t.units = units;

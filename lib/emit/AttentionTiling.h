@@ -23,7 +23,8 @@ struct AttentionTiling {
   /// Rows of fragments that one unit holds.
   int64_t held() const { return tileQ / (units * fragmentM()); }
   int64_t unitSize() const { return matrices ? subgroupSize : tileK / 4; }
-  int64_t threads() const { return units * unitSize(); }
+  int64_t threads() const { return parts * units * unitSize(); }
+  int64_t partKeys() const { return tileK / parts; }
   /// The head sizes, padded to whole fragments.
   int64_t depth() const { return llvm::alignTo(keySize, fragmentK()); }
   int64_t width() const { return llvm::alignTo(valueSize, fragmentN()); }
@@ -60,8 +61,14 @@ struct AttentionTiling {
   }
   /// Written when all else is dead.
   Panel results() const { return {0, tileQ, width() / chunkElements()}; }
+  /// A row for each thread beyond the first part: its sums, and for each row of
+  /// fragments at most 8 totals and peaks.
+  Panel states() const {
+    return {results().end(), (parts - 1) * units * unitSize(),
+            held() * (width() * fragmentM() / unitSize() + 16) / 4};
+  }
   int64_t sharedChunks() const {
-    return std::max(scratch().end(), results().end());
+    return std::max(scratch().end(), states().end());
   }
 
   Dims batchShape;
@@ -70,6 +77,9 @@ struct AttentionTiling {
   bool hasMask, maskPerQuery;
 
   int64_t tileQ = 0, tileK = 0, units = 1;
+  /// So many sets of units share each step's keys, and merge their states at
+  /// the end. More than one needs `fragments`.
+  int64_t parts = 1;
   /// With two, a step is staged while the one before is still being read.
   int64_t stages = 1;
   bool matrices;

@@ -13,7 +13,9 @@ AttentionUnit::AttentionUnit(KernelBuilder &k, graph::AttentionOp op,
                              const AttentionTiling &tiling, Value shared,
                              const Dim &thread, const Dim &firstQuery)
     : k(k), op(op), t(tiling), shared(shared), firstQuery(firstQuery),
-      unit(floorDiv(thread, t.unitSize())), lane(mod(thread, t.unitSize())) {}
+      part(floorDiv(thread, t.units * t.unitSize())),
+      unit(mod(floorDiv(thread, t.unitSize()), t.units)),
+      lane(mod(thread, t.unitSize())) {}
 
 Reg AttentionUnit::number(double value) const {
   return Reg(value).materialize(k.b, k.b.getF32Type());

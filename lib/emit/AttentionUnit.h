@@ -49,7 +49,7 @@ protected:
   mutable graph::AttentionOp op;
   const AttentionTiling &t;
   mlir::Value shared;
-  Dim firstQuery, unit, lane;
+  Dim firstQuery, part, unit, lane;
 };
 
 std::unique_ptr<AttentionUnit>

@@ -45,6 +45,10 @@ private:
   Registers hideUnseen(const Dim &firstKey, Registers scores);
   /// Updates `rows`, and gives the weights as left operands.
   Registers weighScores(ArrayRef<Value> scores, Rows rows);
+  /// Takes in another part's totals, peaks and elements of sums, for each row
+  /// of fragments.
+  void merge(Registers &state, ArrayRef<Value> other);
+  void storeRows(Registers state);
 
   Fragments fragments{k, lane};
   const FragmentLayout &role = fragments.layout.sums;
@@ -94,7 +98,7 @@ Value FragmentAttention::mapRows(Value tile,
 /// Keys beyond the last, or beyond the diagonal, get a score of -infinity.
 Registers FragmentAttention::hideUnseen(const Dim &firstKey, Registers scores) {
   auto hide = [&](const Dim &lastSeen, bool slanted) {
-    Value crossed = k.andLess(nullptr, lastSeen, t.tileK - 1);
+    Value crossed = k.andLess(nullptr, lastSeen, t.partKeys() - 1);
     scores = k.update(crossed, scores, [&](Registers values) {
       Dims shape{t.held(), scoreCount(), kElements};
       for (auto [number, value] : llvm::enumerate(values)) {
@@ -153,7 +157,7 @@ Registers FragmentAttention::advance(const Dim &stage, const Dim &firstKey,
   Registers scores;
   for (Value tile : computeScores(stage))
     scores.append(elementsOf(k, tile));
-  scores = hideUnseen(firstKey, std::move(scores));
+  scores = hideUnseen(firstKey + keyOf(0), std::move(scores));
 
   int64_t perRow = scoreCount() * kElements;
   SmallVector<Registers> weights;
@@ -162,14 +166,71 @@ Registers FragmentAttention::advance(const Dim &stage, const Dim &firstKey,
                                   rowsOf(state, i)));
   for (int64_t slice : llvm::seq(scoreCount()))
     for (int64_t j : llvm::seq(sumCount())) {
-      Value values = loadValues(stage, slice * t.fragmentK(), j);
+      Value values = loadValues(stage, keyOf(slice), j);
       for (int64_t i : llvm::seq(t.held()))
         addProduct(rowsOf(state, i).sums[j], weights[i][slice], values);
     }
   return state;
 }
 
+/// A lane holds the same places in every part, so lanes merge one by one.
 void FragmentAttention::finish(Registers state) {
+  if (t.parts == 1)
+    return storeRows(std::move(state));
+  Value isFirst = k.andLess(nullptr, part, 1);
+  auto chunkAt = [&](const Dim &other, size_t word) {
+    return t.states().at(((other - 1) * t.units + unit) * t.unitSize() + lane,
+                         int64_t(word / 4));
+  };
+  Registers own;
+  for (int64_t i : llvm::seq(t.held())) {
+    Rows rows = rowsOf(state, i);
+    llvm::append_range(own, llvm::concat<Value>(rows.totals, rows.peaks));
+    for (Value sum : rows.sums)
+      own.append(elementsOf(k, sum));
+  }
+  own.resize(llvm::alignTo(own.size(), 4), own.front());
+  k.when(k.andNonNegative(nullptr, part - 1), [&] {
+    for (size_t word = 0; word < own.size(); word += 4)
+      k.store(shared, chunkAt(part, word),
+              scalar::pack(k.b, DType::F32, ArrayRef(own).slice(word, 4)));
+  });
+  k.barrier();
+  k.when(isFirst, [&] {
+    for (int64_t other : llvm::seq<int64_t>(1, t.parts)) {
+      Registers theirs;
+      for (size_t word = 0; word < own.size(); word += 4)
+        theirs.append(scalar::unpack(k.b, DType::F32,
+                                     k.load(shared, chunkAt(other, word), 4)));
+      merge(state, theirs);
+    }
+    storeRows(state);
+  });
+}
+
+void FragmentAttention::merge(Registers &state, ArrayRef<Value> other) {
+  for (int64_t i : llvm::seq(t.held())) {
+    Rows rows = rowsOf(state, i);
+    SmallVector<Reg> ours, theirs;
+    auto mix = [&](Reg x, size_t row) {
+      return x * ours[row] + reg(other.consume_front()) * theirs[row];
+    };
+    for (auto [peak, rival] :
+         llvm::zip(rows.peaks, other.drop_front(rowCount))) {
+      Reg higher = greater(reg(peak), reg(rival));
+      ours.push_back(weigh(reg(peak), higher));
+      theirs.push_back(weigh(reg(rival), higher));
+      peak = higher.value();
+    }
+    for (auto [row, total] : llvm::enumerate(rows.totals))
+      total = mix(reg(total), row).value();
+    other = other.drop_front(rowCount);
+    for (Value &sum : rows.sums)
+      sum = mapRows(sum, mix);
+  }
+}
+
+void FragmentAttention::storeRows(Registers state) {
   Reg undefined = undefinedResult();
   for (int64_t i : llvm::seq(t.held())) {
     Rows rows = rowsOf(state, i);

@@ -221,10 +221,9 @@ Registers MatrixAttentionBase::computeScores(const Dim &stage) {
                    TileZeroOp::create(k.b, type(Sums)));
   for (int64_t slice : llvm::seq(t.depth() / t.fragmentK()))
     for (int64_t j : llvm::seq(scoreCount())) {
-      Value keys = load(
-          Right,
-          stage + t.keys().at(j * t.fragmentN(), slice * t.fragmentK() / 8),
-          t.keys().pitch(), /*byColumns=*/true);
+      Value keys =
+          load(Right, stage + t.keys().at(keyOf(j), slice * t.fragmentK() / 8),
+               t.keys().pitch(), /*byColumns=*/true);
       for (int64_t i : llvm::seq(t.held()))
         addProduct(scores[i * scoreCount() + j], queries[i][slice], keys);
     }
@@ -237,7 +236,7 @@ Registers MatrixAttentionBase::computeScores(const Dim &stage) {
     int64_t i = int64_t(number) / scoreCount(),
             j = int64_t(number) % scoreCount();
     Dim chunk =
-        t.mask().at(t.maskPerQuery ? rowOf(i) : 0, j * t.fragmentN() / 4);
+        t.mask().at(t.maskPerQuery ? rowOf(i) : 0, floorDiv(keyOf(j), 4));
     Value mask =
         load(Sums, stage + chunk, t.maskPerQuery ? t.mask().pitch() : 0);
     tile = map({tile, mask}, [&](scalar::Regs x) { return score(x[0], x[1]); });

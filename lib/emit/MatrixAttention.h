@@ -15,7 +15,9 @@ protected:
 
   /// Fragments in a row of the result, and of a step's scores.
   int64_t sumCount() const { return t.width() / t.fragmentN(); }
-  int64_t scoreCount() const { return t.tileK / t.fragmentN(); }
+  int64_t scoreCount() const { return t.partKeys() / t.fragmentN(); }
+  /// Where in a step this unit's fragment `j` of the keys starts.
+  Dim keyOf(int64_t j) const { return part * t.partKeys() + j * t.fragmentN(); }
   Dim rowOf(int64_t i) const { return (unit * t.held() + i) * t.fragmentM(); }
 
   mlir::Type type(Role role) const {
@@ -47,7 +49,7 @@ protected:
   /// By rows of fragments, scaled and with the mask added.
   Registers computeScores(const Dim &stage);
   /// The fragment `j` of the values, from the step's key `key` on.
-  mlir::Value loadValues(const Dim &stage, int64_t key, int64_t j) {
+  mlir::Value loadValues(const Dim &stage, const Dim &key, int64_t j) {
     return load(Right, stage + t.values().at(key, j * t.fragmentN() / 8),
                 t.values().pitch());
   }

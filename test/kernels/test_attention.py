@@ -52,6 +52,16 @@ def test_masks_and_rows_that_see_nothing(device, dtype):
     p.check(device)
 
 
+def test_keys_in_parts(matrices):
+    """The second part may see no key, or only hidden ones."""
+    side = 16 if matrices.name == "gpu" else 8
+    keys, p = symbol("keys", 0, 70), Program()
+    with p.fusion("attention", tile_q=2 * side, tile_k=2 * side, units=2, parts=2, stages=2):
+        mask = p.input((4, 19, keys), "f32", padding)
+        p.output(p.attention(*operands(p, [4], 19, keys, 8, 8, "f16"), mask, causal=keys - 19))
+    p.check(matrices, at=[dict(keys=n) for n in (0, 3, 19, 41, 70)])
+
+
 def test_matrices_of_an_unknown_layout(matrices):
     p = Program()
     with small_tiles(p, matrices, "f16", fragments=0):
