@@ -14,6 +14,8 @@ void TiledKernel::emit() {
   Dims grid{c.batches, ceilDiv(c.rows, t.tileM), ceilDiv(c.columns, t.tileN)};
   k.launch(product(grid), t.threads(), t.matrices, [&](Dim workgroup, Dim id) {
     Index place = delinearize(workgroup, grid);
+    if (t.band > 1)
+      orderInBands(place, grid);
     batch = k.bind(place[0], grid[0]);
     firstRow = k.bind(place[1], grid[1]) * t.tileM;
     firstColumn = k.bind(place[2], grid[2]) * t.tileN;
@@ -42,6 +44,22 @@ void TiledKernel::emit() {
       finishSlabs([&] { return ArrayRef(sums); }, first,
                   std::min(atOnce, t.heldM() - first));
   });
+}
+
+/// The rows that fill no band keep their order.
+void TiledKernel::orderInBands(Index &place, ArrayRef<Dim> grid) {
+  Dim number = k.bind(place[1] * grid[2] + place[2], grid[1] * grid[2]);
+  Index inBand =
+      delinearize(number, Dims{ceilDiv(grid[1], t.band), grid[2], t.band});
+  Value isBanded =
+      k.andLess(nullptr, number, floorDiv(grid[1], t.band) * t.band * grid[2]);
+  auto choose = [&](size_t axis, const Dim &banded) {
+    place[axis] = k.bind(
+        k.select(isBanded, k.materialize(banded), k.materialize(place[axis])),
+        grid[axis]);
+  };
+  choose(1, inBand[0] * t.band + inBand[2]);
+  choose(2, inBand[1]);
 }
 
 /// Shared memory serves eight threads' chunks at once if they lie in different

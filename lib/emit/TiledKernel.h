@@ -36,6 +36,7 @@ private:
     Registers words;
   };
 
+  void orderInBands(Index &place, llvm::ArrayRef<Dim> grid);
   llvm::SmallVector<Share> shareOut(int64_t lines, int64_t chunksPerLine);
   Dims stepShape() const;
   Access reductionAt(const Dim &step, const Dim &depth) const;

@@ -17,6 +17,7 @@ void forEachSize(TilingT &tiling, Visitor visit) {
   visit("stages", tiling.stages);
   visit("taps", tiling.taps);
   visit("unroll", tiling.unroll);
+  visit("band", tiling.band);
 }
 
 template <typename TilingT, typename Visitor>

@@ -94,6 +94,9 @@ struct Tiling {
   bool ahead = false;
   /// Steps in the loop's body.
   int64_t unroll = 1;
+  /// Rows of tiles that workgroups take together, column by column, so that
+  /// those which run at one time share the right operand too.
+  int64_t band = 1;
   int64_t slidingTaps, tapDistance;
   DType sumType;
   bool matrices;

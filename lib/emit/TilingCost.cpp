@@ -34,6 +34,14 @@ constexpr double kStartLatency = 683, kStepLatency = 310, kBarrierLatency = 9.5;
 constexpr double kMultiplyLatency = 1.94, kIssueLatency = 2.8,
                  kSharedLatency = 0.07;
 
+/// Long products run at the card's limit on power, where every fetch lowers the
+/// clock: in 4096 cubed, to 1,700 MHz with tiles of 64 x 256, and to 1,875 with
+/// 128 x 256.
+constexpr double kFetchEnergy = 0.03;
+/// More than 16 fragments of sums leave too few registers to hide latency. They
+/// pay where they save a wave of workgroups.
+constexpr double kCrowding = 1.08;
+
 struct Problem {
   double batches, rows, rowsWithGaps, columns, depth, channels;
   bool windowed;
@@ -99,7 +107,8 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
       (share + directShare / 2) * kIssue + windowShare * kWindowIssue;
   double finish = results / threads * (1 + partials / 4);
   // A multiprocessor has four schedulers, each with its own arithmetic units.
-  double warps = threads / 32, schedulers = warps / std::ceil(warps / 4);
+  double warps = threads / std::max(double(target.subgroupSize), 32.0),
+         schedulers = warps / std::ceil(warps / 4);
   double alone =
       kStartLatency +
       steps *
@@ -122,6 +131,10 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
   double queued = pieces(workgroups, computeUnitsOf(target));
   double time = std::floor(queued / resident) * together(resident) +
                 together(std::fmod(queued, resident));
+  if (t.matrices && t.heldM() * t.heldN() > 16)
+    time *= kCrowding;
+  if (t.direct)
+    time += queued * steps * (chunks + directChunks) * kFetchEnergy;
   // Near the limit, the driver finds a dozen registers by recomputing
   // addresses.
   bool spillsRegisters =
@@ -131,7 +144,7 @@ double estimate(const Tiling &t, const Problem &p, const Target &target) {
 
 /// Whether a tiling is of the kind that the model was fitted to.
 bool isPlausible(const Tiling &t, const Target &target) {
-  int64_t mostFragments = !t.matrices ? 64 : t.isEmulated() ? 4 : 16;
+  int64_t mostFragments = !t.matrices ? 64 : t.isEmulated() ? 4 : 18;
   return t.threads() % 32 == 0 && t.threads() <= 512 &&
          t.heldM() * t.heldN() <= mostFragments &&
          std::max(t.heldM(), t.heldN()) <= 4 * std::min(t.heldM(), t.heldN()) &&
@@ -149,6 +162,7 @@ std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
     return double(std::max<int64_t>(dim.range().hi, 1));
   };
   Tiling t(c, target);
+
   Problem problem{
       most(c.batches),
       most(c.rows),
@@ -157,6 +171,11 @@ std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
       most(c.depth()),
       most(c.reductionShape.back()),
       c.taps() > 1};
+
+  // A right operand that the cache cannot hold would be read from memory again
+  // by every wave of workgroups.
+  constexpr double kLargeOperand = 1 << 23;
+  t.band = problem.columns * problem.depth >= kLargeOperand ? 8 : 1;
 
   // The best few for each size of tile, so that tuning tries different ones.
   constexpr size_t kPerTile = 3;

@@ -40,6 +40,14 @@ def test_forced_direct_tilings(matrices, side, held, units, options):
     )
 
 
+def test_workgroups_in_bands(device):
+    """Whole bands, rows that fill none, and a batch."""
+    rows, p = symbol("rows", 1, 70), Program()
+    with p.fusion("tiled", **tiling((8, 8, 8), (4, 8, 1), 1, 0), band=3):
+        p.output(p.matmul(p.input((2, rows, 11)), p.input((2, 11, 29))))
+    p.check(device, at=[dict(rows=n) for n in (5, 24, 41, 70)])
+
+
 def test_direct_convolutions(matrices, side):
     p = Program()
     for taps, spill, options in [(1, 0, dict(stride=2, groups=2)), (2, 0, dict(low=1, high=1))]:
