@@ -7,22 +7,27 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from graphc_side import check
 from networks import NETWORKS
 
-Call = Callable[[], object]
+Call = Callable[[], torch.Tensor]
 prepared: dict[str, Call] = {}
 
 
 def capture(call: Call) -> Call:
-    """`call` as a CUDA graph."""
+    """`call` as a CUDA graph, which overwrites one output."""
     with torch.cuda.stream(torch.cuda.Stream()):
         call()
         call()
     torch.cuda.synchronize()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        call()
-    replay: Call = graph.replay
+        output = call()
+
+    def replay() -> torch.Tensor:
+        graph.replay()
+        return output
+
     return replay
 
 
@@ -47,6 +52,8 @@ def prepare(name: str, batch: int, folder: Path) -> None:
     with torch._inductor.config.patch(freezing=True, compile_threads=1):
         compiled(x)
     prepared.update(eager=lambda: model(x), best=capture(lambda: compiled(x)))
+    for way, call in prepared.items():
+        check(f"{folder.name} in PyTorch, {way}", call().cpu().numpy(), np.load(folder / "y.npy"))
 
 
 def measure() -> dict[str, float]:

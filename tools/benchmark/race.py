@@ -55,12 +55,11 @@ def measure_graphc(options: argparse.Namespace, folder: Path, is_studied: bool) 
 
 
 def print_summary(rows: list[Record]) -> None:
-    half = len(rows) // 2
-    one, many = (
-        statistics.geometric_mean(r["ratio"] for r in part) for part in (rows[:half], rows[half:])
-    )
-    print(f"\nOn {rows[0]['graphc'][0]['device']}, the geometric mean of the ratios", end=" ")
-    print(f"is {one:.2f} at batch 1 and {many:.2f} batched.")
+    print(f"\nOn {rows[0]['graphc'][0]['device']}:")
+    for batched, words in enumerate(["at batch 1", "batched"]):
+        if ratios := [row["ratio"] for row in rows if (row["batch"] > 1) == batched]:
+            mean = statistics.geometric_mean(ratios)
+            print(f"The geometric mean of the ratios is {mean:.2f} {words}.")
     gains = [r["graphc"][0]["median_ms"] / r["graphc"][-1]["median_ms"] for r in rows]
     print(f"That of untuned time over tuned is {statistics.geometric_mean(gains):.2f}.")
 
@@ -82,6 +81,7 @@ def print_summary(rows: list[Record]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=NETWORKS, default=list(NETWORKS))
+    parser.add_argument("--batch", choices=["one", "many"], help="only one of a network's rows")
     parser.add_argument("--graphc", type=Path, default=Path("build/bin/graphc"))
     parser.add_argument("--tune", action="store_true", help="also time graphc with --tune")
     parser.add_argument("--ncnn", action="store_true", help="also time ncnn; needs ncnn and pnnx")
@@ -89,8 +89,8 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="draw the ratios here; needs matplotlib")
     options = parser.parse_args()
 
-    cases = [(name, 1) for name in options.only]
-    cases += [(name, NETWORKS[name].batch) for name in options.only]
+    cases = [(name, 1) for name in options.only if options.batch != "many"]
+    cases += [(name, NETWORKS[name].batch) for name in options.only if options.batch != "one"]
     spawn = multiprocessing.get_context("spawn")
     workers = {case: ProcessPoolExecutor(1, spawn) for case in cases}
     rows: list[Record] = []
