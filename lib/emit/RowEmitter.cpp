@@ -54,6 +54,18 @@ struct Rows {
   bool acrossRows;
 };
 
+bool followsReduction(Value value) {
+  SetVector<Value> seen;
+  seen.insert(value);
+  for (size_t i = 0; i < seen.size(); ++i)
+    if (Operation *op = seen[i].getDefiningOp()) {
+      if (reducedAxes(op))
+        return true;
+      seen.insert_range(op->getOperands());
+    }
+  return false;
+}
+
 class RowKernel {
 public:
   RowKernel(Evaluator &evaluator, const Config &config)
@@ -74,6 +86,7 @@ public:
 private:
   using Visit = function_ref<Registers(Epilogue &, const Lanes &, Registers)>;
   Registers walk(Operation *reader, Registers carried, Visit visit);
+  void storeWhole(Epilogue &full, const Lanes &lanes, Value active);
   void emitReductions();
   void reduceTogether(ArrayRef<Operation *> ops);
   void finishReduction(Operation *op, const Reducer &reducer,
@@ -123,11 +136,26 @@ void RowKernel::emit() {
                          [&](Value result) { return rowLevel.follow(result); }))
           return;
         Operation *yield = evaluator.fusion.getBody().front().getTerminator();
-        walk(yield, {}, [&](Epilogue &full, const Lanes &, Registers none) {
-          full.storeResults(active);
-          return none;
-        });
+        walk(yield, {},
+             [&](Epilogue &full, const Lanes &lanes, Registers none) {
+               storeWhole(full, lanes, active);
+               return none;
+             });
       });
+}
+
+/// Stores the results of the full shape. One that follows from no reduction
+/// lies on the way to one, as a residual sum does before a norm.
+void RowKernel::storeWhole(Epilogue &full, const Lanes &lanes, Value active) {
+  SmallVector<std::pair<size_t, Registers>> earlier;
+  for (auto [number, result] : llvm::enumerate(resultsOf(evaluator.fusion)))
+    if (!rowLevel.follow(result) && !full.follow(result) &&
+        shapeOf(result) == rows.shape && !followsReduction(result))
+      earlier.emplace_back(number, evaluator.evaluate(result, lanes));
+  full.storeResults(active);
+  for (const auto &result : earlier)
+    k.when(active,
+           [&] { evaluator.store(result.first, lanes, result.second); });
 }
 
 /// Visits this thread's part of its rows, a batch at a time. Lane `i` of a

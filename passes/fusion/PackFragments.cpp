@@ -46,7 +46,6 @@ bool isWorthPacking(const emit::Contraction &c, const Target &target) {
   bool isChannelsLast = !c.isConvolution() || op->hasAttr("channels_last");
   if (!emit::fitsFragments(c, target) || !isChannelsLast ||
       &emit::chooseEmitter(op) != &emit::tiledEmitter() ||
-      (!c.isConvolution() && rankOf(c.rhs) != 2) ||
       !toConstants(shapeOf(c.rhs)))
     return false;
   Operation *producer = c.rhs.getDefiningOp();
@@ -55,7 +54,8 @@ bool isWorthPacking(const emit::Contraction &c, const Target &target) {
   // A copy would undo what quantising or broadcasting saves.
   if (ConstantOp source = sourceConstant(c.rhs))
     return product(shapeOf(c.rhs)) == source.getType().getNumElements();
-  return !findPacking(c.rhs) && c.rows.range().hi >= kRowsToRepack &&
+  return (c.isConvolution() || rankOf(c.rhs) == 2) && !findPacking(c.rhs) &&
+         c.rows.range().hi >= kRowsToRepack &&
          c.rows.range().hi >= c.depth().range().hi / 4;
 }
 
@@ -63,9 +63,13 @@ void pack(const emit::Contraction &c, const MatrixLayout &layout) {
   Operation *op = c.result.getDefiningOp();
   OpBuilder builder(op);
   GraphBuilder g(builder, op->getLoc());
-  Value rows = c.isConvolution() ? c.rhs : g.transpose(c.rhs, {1, 0});
+  Permutation byColumns = packedOrder(op->getOpOperand(1));
+  Value rows = c.isConvolution() ? c.rhs : g.transpose(c.rhs, byColumns);
   Dims shape = shapeOf(rows);
-  Split split = splitIntoBits(shape.front(), c.depth(), layout);
+  // The matrices of a batch lie side by side.
+  Dim columns =
+      c.isConvolution() ? shape.front() : product(ArrayRef(shape).drop_back());
+  Split split = splitIntoBits(columns, c.depth(), layout);
   Value packed = g.transpose(g.reshape(rows, split.shape), split.order);
   Dims packedShape = shapeOf(packed);
   packed = g.reshape(packed, {packedShape[0], packedShape[1],
@@ -75,7 +79,7 @@ void pack(const emit::Contraction &c, const MatrixLayout &layout) {
   Value view = g.reshape(
       g.transpose(g.reshape(packed, packedShape), invert(split.order)), shape);
   if (!c.isConvolution())
-    view = g.transpose(view, {1, 0});
+    view = g.transpose(view, byColumns);
   view.getDefiningOp()->setAttr(emit::kFragmentsAttr, builder.getUnitAttr());
   op->setOperand(1, view);
 }

@@ -12,6 +12,7 @@
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Contraction.h"
 #include "lib/emit/Emitter.h"
+#include "lib/emit/Reducer.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Constants.h"
 
@@ -121,10 +122,14 @@ private:
   StringRef reasonToStore(Operation *op, MutableArrayRef<Read> reads);
   bool hidesVectors(OpOperand &use);
   bool joinsItsReader(Operation *op, ArrayRef<Read> reads);
+  bool gathersMany(Value value) const;
+  bool joinsItsReduction(Operation *op, ArrayRef<Read> reads);
 
   Plan &plan;
   /// For an op that is recomputed, how its result is read.
   DenseMap<Operation *, SmallVector<Read>> recomputed;
+  /// Reductions that store a producer. One each bounds the size of a kernel.
+  DenseSet<size_t> joined;
 };
 
 SmallVector<Read> Placer::readsOf(Value value) {
@@ -256,6 +261,46 @@ bool Placer::joinsItsReader(Operation *op, ArrayRef<Read> reads) {
   return true;
 }
 
+/// Whether computing `value` reads more memory than storing and loading it.
+bool Placer::gathersMany(Value value) const {
+  constexpr size_t kMostVisits = 32;
+  SetVector<Value> seen;
+  seen.insert(value);
+  double bytes = 0;
+  for (size_t i = 0; i < std::min(seen.size(), kMostVisits); ++i) {
+    Value source = seen[i];
+    if (plan.isStored(source))
+      bytes += maxBytes(source);
+    else
+      seen.insert_range(source.getDefiningOp()->getOperands());
+  }
+  return bytes >= 3 * maxBytes(value);
+}
+
+/// A reduction's kernel walks all of its input, so it can store what it
+/// computes on the way, if every other reader comes later.
+bool Placer::joinsItsReduction(Operation *op, ArrayRef<Read> reads) {
+  if (reads.empty() || reads.size() > kMaxReads)
+    return false;
+  size_t first = llvm::min_element(reads, [](const Read &a, const Read &b) {
+                   return a.group < b.group;
+                 })->group;
+  Operation *anchor = plan.groups[first].anchor;
+  if (!anchor || !emit::reducedAxes(anchor) || joined.contains(first) ||
+      shapeOf(anchor->getOperand(0)) != shapeOf(op->getResult(0)))
+    return false;
+  // Only kernels with anchors are numbered in the order that they may run.
+  if (!llvm::all_of(reads, [&](const Read &read) {
+        return read.group == first
+                   ? read.path == 0 && read.depth <= kMaxDepth / 2
+                   : plan.groups[read.group].anchor != nullptr;
+      }))
+    return false;
+  plan.assign(op, first);
+  joined.insert(first);
+  return true;
+}
+
 void Placer::visit(Operation *op, bool merge) {
   if (!isFusible(op) || plan.owner.contains(op))
     return;
@@ -277,6 +322,9 @@ void Placer::visit(Operation *op, bool merge) {
     reason = "its reader wants it stored in this order";
   } else if (merge) {
     reason = reasonToStore(op, reads);
+    if ((!reason.empty() || (reads.size() > 1 && gathersMany(result))) &&
+        joinsItsReduction(op, reads))
+      return;
   } else if (op->getNumOperands() > 0 && !isa<BroadcastOp, ReshapeOp>(op) &&
              !isViewOfWeights(result)) {
     reason = "fusion is off";

@@ -23,14 +23,24 @@ bool isContraction(Operation *op) {
   return isa<MatmulOp, ConvOp, ConvTransposeOp>(op);
 }
 
+/// A race of one op would not see that a norm adds the parts for nothing.
+bool hasFreeParts(MatmulOp op) {
+  // The kernel for a few rows fills the device by itself.
+  constexpr int64_t kFewRows = 8;
+  return sourceConstant(op.getRhs()) &&
+         shapeOf(op.getType()).end()[-2].range().hi > kFewRows &&
+         countFreeDepthParts(op) > 1;
+}
+
 /// Whether `algorithm` has a chance against the first of `rankAlgorithms`.
 bool isPlausible(Operation *op, Algorithm algorithm) {
   // Only the default reads quantised weights in place.
   if (findPacking(op->getOperand(1)))
     return false;
   if (auto matmul = dyn_cast<MatmulOp>(op))
-    return algorithm == Algorithm::SplitK ? countDepthParts(matmul) >= 4
-                                          : algorithm == Algorithm::Implicit;
+    return algorithm == Algorithm::SplitK
+               ? countDepthParts(matmul) >= 4
+               : algorithm == Algorithm::Implicit && !hasFreeParts(matmul);
   Dims input = shapeOf(op->getOperand(0)), filter = shapeOf(op->getOperand(1));
   Dims result = shapeOf(op->getResult(0));
   double taps = most(ArrayRef(filter).drop_front().drop_back());
@@ -53,12 +63,12 @@ bool isPlausible(Operation *op, Algorithm algorithm) {
 
 Algorithm likeliest(Operation *op) {
   if (auto matmul = dyn_cast<MatmulOp>(op)) {
-    // Workgroups split the depth among their own units, up to a point. Weights
-    // would lose their packing.
+    // Workgroups split the depth among their own units, up to a point.
     constexpr int64_t kDeep = 8192;
     int64_t depth = shapeOf(matmul.getLhs()).back().range().hi;
-    bool pays = depth >= kDeep && isPlausible(op, Algorithm::SplitK) &&
-                !sourceConstant(matmul.getRhs());
+    bool pays = hasFreeParts(matmul) ||
+                (depth >= kDeep && isPlausible(op, Algorithm::SplitK) &&
+                 !sourceConstant(matmul.getRhs()));
     return pays || (depth > kLongestDepth && depth != kUnbounded)
                ? Algorithm::SplitK
                : Algorithm::Implicit;

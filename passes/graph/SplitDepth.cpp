@@ -17,6 +17,49 @@ constexpr int64_t kShortestPart = 256;
 /// Parts are whole steps of a tiled kernel.
 constexpr int64_t kStep = 64;
 
+int64_t countTiles(MatmulOp op) {
+  Dims shape = shapeOf(op.getType());
+  for (Dim &side : MutableArrayRef(shape).take_back(2))
+    side = ceilDiv(side, 64);
+  return std::clamp<int64_t>(product(shape).range().hi, 1, INT32_MAX);
+}
+
+int64_t unitsOf(MatmulOp op) {
+  return std::max<int64_t>(getTarget(op).computeUnits, 32);
+}
+
+/// Whether only sums, products, casts and reshapes lie between `op` and a
+/// reduction along its rows.
+bool isReducedNext(MatmulOp op) {
+  constexpr size_t kMostVisits = 12;
+  Dim columns = shapeOf(op.getType()).back();
+  SetVector<Operation *> seen;
+  seen.insert_range(op->getUsers());
+  for (size_t i = 0; i < std::min(seen.size(), kMostVisits); ++i) {
+    Operation *user = seen[i];
+    if (auto reduce = dyn_cast<ReduceOp>(user)) {
+      Dims shape = shapeOf(reduce.getInput());
+      return reduce.getAxes() == ArrayRef{int64_t(shape.size()) - 1} &&
+             shape.back() == columns;
+    }
+    if (isa<BinaryOp, CastOp, ReshapeOp>(user))
+      seen.insert_range(user->getUsers());
+  }
+  return false;
+}
+
+/// A few parts are added by the kernel that reads them, often a norm's.
+Value addParts(GraphBuilder &builder, Value sums, const Dim &parts) {
+  constexpr int64_t kFew = 8;
+  if (!sums || !parts.isConstant() || parts == 0 || parts.value() > kFew)
+    return builder.reduce(ReduceKind::Sum, sums, {0});
+  Value total = builder.slice(sums, 0, 0, 1);
+  for (int64_t part : llvm::seq<int64_t>(1, parts.value()))
+    total =
+        builder.binary(BinaryKind::Add, total, builder.slice(sums, 0, part, 1));
+  return total;
+}
+
 } // namespace
 
 Value widenPartialSums(GraphBuilder &builder, Value sums) {
@@ -28,16 +71,32 @@ Value widenPartialSums(GraphBuilder &builder, Value sums) {
 }
 
 int64_t countDepthParts(MatmulOp op) {
-  Dims shape = shapeOf(op.getType());
-  for (Dim &side : MutableArrayRef(shape).take_back(2))
-    side = ceilDiv(side, 64);
-  int64_t tiles = std::max<int64_t>(product(shape).range().hi, 1);
+  if (int64_t parts = countFreeDepthParts(op); parts > 1)
+    return parts;
   int64_t depth = shapeOf(op.getLhs()).back().range().hi;
   if (depth == kUnbounded)
     return 1;
-  int64_t units = std::max<int64_t>(getTarget(op).computeUnits, 32);
-  return std::max<int64_t>(std::min(units / tiles, depth / kShortestPart),
-                           llvm::divideCeil(depth, kLongestDepth));
+  return std::max<int64_t>(
+      std::min(unitsOf(op) / countTiles(op), depth / kShortestPart),
+      llvm::divideCeil(depth, kLongestDepth));
+}
+
+/// On an H200, 128 x 3072 x 768 goes from 11.9 to 8.2 µs, and the norm behind
+/// it from 4.0 to 4.5. With 512 rows, a depth of 768 no longer gains.
+int64_t countFreeDepthParts(MatmulOp op) {
+  constexpr int64_t kMostParts = 4, kDeep = 2048;
+  Dim depth = shapeOf(op.getLhs()).back();
+  int64_t tiles = countTiles(op), units = unitsOf(op);
+  if (!depth.isConstant() || depth.value() > kLongestDepth ||
+      tiles >= (depth.value() >= kDeep ? units : units / 2) ||
+      !isReducedNext(op))
+    return 1;
+  int64_t parts =
+      std::min<int64_t>({kMostParts, depth.value() / kShortestPart,
+                         llvm::divideCeilSigned(3 * units, 2 * tiles) - 1});
+  while (parts > 1 && depth.value() % (parts * kStep) != 0)
+    --parts;
+  return std::max<int64_t>(parts, 1);
 }
 
 Value splitDepth(MatmulOp op, GraphBuilder &builder) {
@@ -65,9 +124,7 @@ Value splitDepth(MatmulOp op, GraphBuilder &builder) {
       builder, builder.create<MatmulOp>(cut(op.getLhs(), rank - 1),
                                         cut(op.getRhs(), rank - 2)));
   return castForStorage(
-      builder,
-      builder.reshape(builder.reduce(ReduceKind::Sum, sums, {0}), shape),
-      dtype);
+      builder, builder.reshape(addParts(builder, sums, parts), shape), dtype);
 }
 
 } // namespace graphc::graph

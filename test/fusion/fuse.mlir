@@ -150,3 +150,46 @@ func.func @quantised_weights_are_unpacked_by_their_reader(%x: tensor<999x9xf32>,
   %b = graph.matmul %x, %w : tensor<999x9xf32>, tensor<9x5xf32>
   return %a, %b : tensor<999x5xf32>, tensor<999x5xf32>
 }
+
+// CHECK-LABEL: func @a_reduction_stores_a_sum_of_many(
+// CHECK-NEXT:    :2 = graph.fusion "row"
+// CHECK:         graph.fusion "loop"
+// CHECK-NOT:     graph.fusion
+// APART-LABEL: func @a_reduction_stores_a_sum_of_many(
+func.func @a_reduction_stores_a_sum_of_many(%a: !row, %b: !row, %c: !row, %w: tensor<1x5xf32>) -> !row {
+  %ab = graph.binary add %a, %b : !row
+  %s = graph.binary add %ab, %c : !row
+  %m = graph.reduce mean %s [1] : !row
+  %p = graph.matmul %m, %w : tensor<3x1xf32>, tensor<1x5xf32>
+  %y = graph.binary add %p, %s : !row
+  return %y : !row
+}
+
+// CHECK-LABEL: func @a_sum_of_two_is_recomputed(
+// CHECK-NOT:     :2 = graph.fusion
+// CHECK:         return
+// APART-LABEL: func @a_sum_of_two_is_recomputed(
+func.func @a_sum_of_two_is_recomputed(%a: !row, %b: !row, %w: tensor<1x5xf32>) -> !row {
+  %s = graph.binary add %a, %b : !row
+  %m = graph.reduce mean %s [1] : !row
+  %p = graph.matmul %m, %w : tensor<3x1xf32>, tensor<1x5xf32>
+  %y = graph.binary add %p, %s : !row
+  return %y : !row
+}
+
+// The reduction waits for the product, so it cannot store its operand.
+// CHECK-LABEL: func @an_earlier_kernel_reads_the_sum(
+// CHECK-NOT:     :2 = graph.fusion
+// CHECK:         return
+// APART-LABEL: func @an_earlier_kernel_reads_the_sum(
+func.func @an_earlier_kernel_reads_the_sum(%a: !row, %b: !row, %c: !row, %w: tensor<5x5xf32>) -> tensor<3x1xf32> {
+  %ab = graph.binary add %a, %b : !row
+  %s = graph.binary add %ab, %c : !row
+  %p = graph.matmul %s, %w : !row, tensor<5x5xf32>
+  %z = graph.reduce max %p [0] : !row
+  %wide = graph.broadcast %z [3, 5] : tensor<1x5xf32>
+  %flipped = graph.slice %wide starts [0, 4] sizes [3, 5] steps [1, -1] : !row
+  %t = graph.binary add %flipped, %s : !row
+  %m = graph.reduce mean %t [1] : !row
+  return %m : tensor<3x1xf32>
+}

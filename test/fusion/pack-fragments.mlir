@@ -2,6 +2,15 @@
 
 module attributes {graph.target = {subgroup_size = 32, float16 = true, matrix_m = 16, matrix_n = 16, matrix_k = 16, matrix_layout = 1}} {
 
+// CHECK-LABEL: func @a_batch_of_weights_lies_side_by_side(
+// CHECK:         graph.reshape %{{.+}} [6, 3, 512] {graph.stored}
+// CHECK:         graph.transpose %{{.+}} [0, 2, 1] {graph.fragments}
+func.func @a_batch_of_weights_lies_side_by_side(%x: tensor<3x77x48xf16>) -> tensor<3x77x64xf16> {
+  %w = graph.constant dense<1.0> : tensor<3x48x64xf16>
+  %y = graph.matmul %x, %w : tensor<3x77x48xf16>, tensor<3x48x64xf16>
+  return %y : tensor<3x77x64xf16>
+}
+
 // Two groups of 32 columns, by three slices of 16.
 // CHECK-LABEL: func @weights_are_packed(
 // CHECK:         graph.reshape %{{.+}} [2, 3, 512] {graph.stored}

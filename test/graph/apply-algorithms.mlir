@@ -72,3 +72,24 @@ func.func @many_tiles_fill_the_device(%a: tensor<900x16384xf32>, %b: tensor<1638
   %y = graph.matmul %a, %b : tensor<900x16384xf32>, tensor<16384x700xf32>
   return %y : tensor<900x700xf32>
 }
+
+// CHECK-LABEL: func @a_norm_adds_a_few_parts(
+// CHECK:         graph.matmul %{{.+}} : tensor<2x19x256xf32>, tensor<2x256x7xf32>
+// CHECK-COUNT-2: graph.slice
+// CHECK-NEXT:    graph.binary add
+func.func @a_norm_adds_a_few_parts(%a: tensor<19x512xf32>) -> tensor<19x1xf32> {
+  %w = graph.constant dense<0.5> : tensor<512x7xf32>
+  %p = graph.matmul %a, %w : tensor<19x512xf32>, tensor<512x7xf32>
+  %y = graph.reduce mean %p [1] : tensor<19x7xf32>
+  return %y : tensor<19x1xf32>
+}
+
+// CHECK-LABEL: func @parts_would_cost_a_kernel(
+// CHECK-NOT:     graph.slice
+// CHECK:         return
+func.func @parts_would_cost_a_kernel(%a: tensor<19x512xf32>) -> (tensor<19x7xf32>, tensor<1x7xf32>) {
+  %w = graph.constant dense<0.5> : tensor<512x7xf32>
+  %p = graph.matmul %a, %w : tensor<19x512xf32>, tensor<512x7xf32>
+  %y = graph.reduce mean %p [0] : tensor<19x7xf32>
+  return %p, %y : tensor<19x7xf32>, tensor<1x7xf32>
+}

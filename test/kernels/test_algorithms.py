@@ -58,6 +58,30 @@ def test_split_depth(device, dtype):
     p.check(device, at=[dict(depth=n) for n in (0, 1, 193, 300)])
 
 
+@pytest.mark.parametrize("precision", ["f32", "f16"])
+def test_a_norm_adds_the_parts_and_stores_the_residual(device, precision):
+    rng = np.random.default_rng(0)
+    weights = dict(w=rng.normal(0, 0.04, (768, 32)), g=rng.normal(1, 0.1, 32))
+    model = harness.onnx_model(
+        """(float[19, 768] x, float[19, 32] r) => (float[19, 32] y) {
+            p = MatMul(x, w)
+            s = Add(p, r)
+            n = LayerNormalization(s, g)
+            t = Transpose(n)
+            m = MatMul(n, t)
+            q = MatMul(m, n)
+            y = Add(q, s)
+        }""",
+        weights={name: values.astype(np.float32) for name, values in weights.items()},
+    )
+    flags = ["--precision", precision]
+    fused = harness.emit(model, "optimized", *flags, device=device)
+    assert "tensor<3x19x32xf32>" in fused and ':2 = graph.fusion "row"' in fused
+    feeds = dict(x=rng.standard_normal((19, 768), "f"), r=rng.standard_normal((19, 32), "f"))
+    got = harness.run(model, feeds, *flags, device=device)
+    harness.assert_matches(got["y"], harness.run(model, feeds)["y"], precision)
+
+
 @pytest.mark.parametrize("flags", [[], ["--no-fusion"]])
 def test_parts_may_exceed_f16(device, flags):
     p = Program()
