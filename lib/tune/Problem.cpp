@@ -4,6 +4,7 @@
 #include "lib/emit/Kernel.h"
 #include "lib/support/Match.h"
 #include "lib/tune/Key.h"
+#include "lib/tune/Rig.h"
 #include "lib/tune/Scratch.h"
 #include "passes/graph/Algorithms.h"
 #include "passes/graph/Constants.h"
@@ -40,6 +41,25 @@ std::vector<emit::Config> candidatesOf(FusionOp fusion, const Target &target) {
       failed(emit::checkLimits(fusion, target)))
     return {};
   return emitter->candidates(fusion, target);
+}
+
+int64_t weightBytes(Operation *op) {
+  auto constant = dyn_cast_if_present<ConstantOp>(op);
+  return constant ? constant.getType().getNumElements() *
+                        int64_t(byteSize(dtypeOf(constant.getType())))
+                  : 0;
+}
+
+/// Its largest weight, unless that is so small that one fetch brings it all.
+std::optional<size_t> findLargeWeight(FusionOp fusion) {
+  std::optional<size_t> largest;
+  int64_t most = 1 << 19;
+  for (auto [number, input] : llvm::enumerate(fusion.getInputs()))
+    if (int64_t bytes = weightBytes(input.getDefiningOp()); bytes > most) {
+      largest = number;
+      most = bytes;
+    }
+  return largest;
 }
 
 Value viewedValue(Value value) {
@@ -165,7 +185,9 @@ std::vector<Problem> findProblems(ModuleOp module,
         bySpelling.try_emplace(spell(fusion), problems.size());
     return isNew ? problems.emplace_back() : problems[entry->second];
   };
+  int64_t allWeights = 0;
   module.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    allWeights += weightBytes(op);
     if (auto fusion = dyn_cast<FusionOp>(op)) {
       if (!fusion.getConfig())
         problemFor(fusion).uses.push_back(fusion);
@@ -191,7 +213,10 @@ std::vector<Problem> findProblems(ModuleOp module,
     Problem &problem = problems[entry.second];
     if (!problem.choosesAlgorithm())
       problem.candidates = candidatesOf(problem.fusion(), target);
-    problem.key = makeKey(entry.first, problem.candidates, target, device);
+    if (!problem.choosesAlgorithm() && allWeights > Rig::kCacheBytes)
+      problem.coldInput = findLargeWeight(problem.fusion());
+    problem.key = makeKey(entry.first + (problem.coldInput ? " cold" : ""),
+                          problem.candidates, target, device);
   });
   llvm::erase_if(problems, [](const Problem &problem) {
     return problem.candidates.size() < 2;

@@ -28,6 +28,9 @@ struct Problem {
   /// fusion outside the program, around a copy of them and their epilogue.
   std::vector<mlir::Operation *> contractions;
   std::shared_ptr<mlir::OwningOpRef<graph::FusionOp>> copy;
+  /// The input that is a weight, if the program has too many for a GPU's cache
+  /// to hold, so that the kernel must be timed reading it from memory.
+  std::optional<size_t> coldInput;
   /// At least two; the first is the default.
   std::vector<emit::Config> candidates;
   std::string key;

@@ -14,14 +14,40 @@ namespace {
 /// Systems reset a GPU that is kept busy by one submit for seconds.
 constexpr double kLongestSubmitMilliseconds = 200;
 
+size_t countCopies(const Module &module, std::optional<size_t> coldInput) {
+  constexpr int64_t kMostCopies = 64;
+  if (!coldInput)
+    return 1;
+  const Port &port = module.contents().inputs[*coldInput];
+  auto bytes = int64_t(byteSize(port.dtype));
+  for (const Expression &extent : port.extents)
+    bytes *= extent.evaluate({}).value_or(1);
+  return std::clamp<int64_t>(2 * Rig::kCacheBytes / bytes, 1, kMostCopies);
+}
+
 Result<Program> load(const Device &device, llvm::ArrayRef<ModuleRef> candidates,
-                     llvm::ArrayRef<size_t> ranks) {
+                     llvm::ArrayRef<size_t> ranks,
+                     std::optional<size_t> coldInput) {
   ModuleContents contents = candidates.front()->contents();
+  std::vector<size_t> ports{coldInput.value_or(0)};
+  while (ports.size() < countCopies(*candidates.front(), coldInput)) {
+    Port copy = contents.inputs[ports.front()];
+    copy.name += concat(" copy ", ports.size());
+    ports.push_back(contents.inputs.size());
+    contents.inputs.push_back(std::move(copy));
+  }
   Plan merged{.required = device.info().target};
   for (size_t rank : ranks) {
     GRAPHC_TRY_VALUE(plan, candidates[rank]->choosePlan(merged.required));
-    merged.dispatches.push_back(plan->dispatches.front());
-    merged.dispatches.back().kernel = merged.kernels.size();
+    for (size_t port : ports) {
+      Dispatch &dispatch =
+          merged.dispatches.emplace_back(plan->dispatches.front());
+      dispatch.kernel = merged.kernels.size();
+      for (Parameter &parameter : dispatch.tabled)
+        if (parameter.kind == Parameter::Kind::Input &&
+            parameter.index == ports.front())
+          parameter.index = port;
+    }
     merged.kernels.push_back(plan->kernels.front());
     merged.kernels.back().name += concat("_", rank);
   }
@@ -48,23 +74,27 @@ HostTensor scratchInput(const TensorType &type, std::mt19937 &random, float low,
 } // namespace
 
 Result<Rig> Rig::create(const Device &device,
-                        llvm::ArrayRef<ModuleRef> candidates) {
+                        llvm::ArrayRef<ModuleRef> candidates,
+                        std::optional<size_t> coldInput) {
   std::vector<size_t> ranks;
   for (auto [rank, module] : llvm::enumerate(candidates))
     if (module)
       ranks.push_back(rank);
-  Result<Program> program = load(device, candidates, ranks);
+  Result<Program> program = load(device, candidates, ranks, coldInput);
   if (!program.ok()) {
-    GRAPHC_TRY(load(device, candidates, ranks.front()).status());
+    GRAPHC_TRY(load(device, candidates, ranks.front(), coldInput).status());
     llvm::erase_if(ranks, [&](size_t rank) {
-      return rank != 0 && !load(device, candidates, rank).ok();
+      return rank != 0 && !load(device, candidates, rank, coldInput).ok();
     });
-    program = load(device, candidates, ranks);
+    program = load(device, candidates, ranks, coldInput);
   }
   GRAPHC_TRY(program.status());
   std::vector<Program> programs;
   programs.push_back(std::move(*program));
-  return Rig(device, std::move(programs), std::move(ranks), false);
+  Rig rig(device, std::move(programs), std::move(ranks), false);
+  rig.coldInput = coldInput;
+  rig.copies = countCopies(*candidates.front(), coldInput);
+  return rig;
 }
 
 Result<Rig> Rig::createApart(const Device &device,
@@ -95,9 +125,14 @@ Status Rig::fill(const SymbolValues &extents, float low, float high) {
   inputs.clear();
   outputs.clear();
   std::mt19937 random;
-  for (const Port &port : contents.inputs) {
+  std::optional<HostTensor> cold;
+  for (auto [number, port] : llvm::enumerate(contents.inputs)) {
     GRAPHC_TRY_VALUE(type, typeOf(port, symbols));
-    HostTensor values = scratchInput(type, random, low, high);
+    bool isCopy = number + copies > contents.inputs.size();
+    HostTensor values =
+        isCopy && cold ? *cold : scratchInput(type, random, low, high);
+    if (number == coldInput)
+      cold = values;
     GRAPHC_TRY_VALUE(input, device.upload({type, values.data()}));
     inputs.push_back(input);
   }
@@ -108,6 +143,10 @@ Status Rig::fill(const SymbolValues &extents, float low, float high) {
 
 size_t Rig::placeOf(size_t rank) const {
   return llvm::find(present, rank) - present.begin();
+}
+
+size_t Rig::nextDispatch(size_t rank) {
+  return placeOf(rank) * copies + turn++ % copies;
 }
 
 Result<double> Rig::timeApart(size_t rank) {
@@ -126,20 +165,22 @@ Result<std::vector<double>> Rig::time(llvm::ArrayRef<size_t> order) {
   }
   while (!order.empty()) {
     double fitting = slowestMilliseconds > 0
-                         ? kLongestSubmitMilliseconds / slowestMilliseconds
+                         ? kLongestSubmitMilliseconds / slowestMilliseconds /
+                               double(runsPerSample)
                          : 1;
     auto count = size_t(std::clamp(fitting, 1.0, double(order.size())));
     // The first dispatch of a submit reads about 3 µs slow on an H200, so its
     // time is thrown away.
-    std::vector<size_t> dispatches{0};
+    std::vector<size_t> dispatches{nextDispatch(0)};
     for (size_t rank : order.take_front(count))
-      dispatches.push_back(placeOf(rank));
+      for (size_t run = 0; run < runsPerSample; ++run)
+        dispatches.push_back(nextDispatch(rank));
     order = order.drop_front(count);
     GRAPHC_TRY_VALUE(times,
                      programs.front().profile(inputs, outputs, dispatches));
-    for (const DispatchTime &time : llvm::drop_begin(times)) {
-      microseconds.push_back(time.duration * 1000);
-      slowestMilliseconds = std::max(slowestMilliseconds, time.duration);
+    for (size_t i = runsPerSample; i < times.size(); i += runsPerSample) {
+      microseconds.push_back(times[i].duration * 1000);
+      slowestMilliseconds = std::max(slowestMilliseconds, times[i].duration);
     }
   }
   return microseconds;
@@ -157,7 +198,7 @@ Result<std::vector<HostTensor>> Rig::resultsOf(size_t rank, uint8_t poison) {
   }
   GRAPHC_TRY(isApart ? timeApart(rank).status()
                      : programs.front()
-                           .profile(inputs, outputs, {{placeOf(rank)}})
+                           .profile(inputs, outputs, {{nextDispatch(rank)}})
                            .status());
   for (auto [output, result] : llvm::zip_equal(outputs, results))
     GRAPHC_TRY(device.download(output, result.mutableData()));

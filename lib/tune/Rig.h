@@ -11,12 +11,18 @@ namespace graphc::tune {
 /// with their number. They are known by their rank among the candidates.
 class Rig {
 public:
+  /// About what the cache of a large GPU keeps from one run to the next.
+  static constexpr int64_t kCacheBytes = 32 << 20;
+
   /// Has the driver compile `candidates`: modules of one dispatch, with the
   /// same ports. Those that are null, or that the device refuses, are left out,
-  /// except for the first, whose refusal is a failure.
+  /// except for the first, whose refusal is a failure. Runs take turns with
+  /// so many copies of `coldInput`, whose shape is static, that each has left
+  /// the cache when it is read.
   static runtime::Result<Rig>
   create(const runtime::Device &device,
-         llvm::ArrayRef<runtime::ModuleRef> candidates);
+         llvm::ArrayRef<runtime::ModuleRef> candidates,
+         std::optional<size_t> coldInput = {});
 
   /// The same for modules with any number of dispatches and their own weights.
   static runtime::Result<Rig>
@@ -31,6 +37,9 @@ public:
 
   /// Runs the kernels of `order` in turn, and gives their microseconds.
   runtime::Result<std::vector<double>> time(llvm::ArrayRef<size_t> order);
+  /// Has each timed run follow one of the same kernel, which loads its code.
+  /// That takes an H200 up to 5 µs, which a model's later layers do not pay.
+  void keepCodeLoaded() { runsPerSample = 2; }
 
   /// What one kernel leaves in outputs whose every byte was `poison`.
   runtime::Result<std::vector<HostTensor>> resultsOf(size_t rank,
@@ -43,14 +52,20 @@ private:
         isApart(isApart), present(std::move(present)) {}
 
   size_t placeOf(size_t rank) const;
+  /// The dispatch that runs a kernel on the copy whose turn it is.
+  size_t nextDispatch(size_t rank);
   runtime::Result<double> timeApart(size_t rank);
 
   runtime::Device device;
-  /// One with a dispatch for each candidate, or else one for each.
+  /// One with a dispatch for each candidate and copy, or else one for each.
   std::vector<runtime::Program> programs;
   bool isApart;
   std::vector<size_t> present;
   std::vector<runtime::DeviceTensor> inputs, outputs;
+  std::optional<size_t> coldInput;
+  /// Those beyond the first are the last inputs.
+  size_t copies = 1, turn = 0;
+  size_t runsPerSample = 1;
   /// The longest time that a kernel has taken.
   double slowestMilliseconds = 0;
 };

@@ -195,9 +195,10 @@ private:
     std::vector<std::optional<Result<Rig>>> rigs(batch.size());
     parallelFor(context, 0, batch.size(), [&](size_t i) {
       if (modules[i].front() && !interrupt.isRequested())
-        rigs[i] = (batch[i].choosesAlgorithm()
-                       ? Rig::createApart
-                       : Rig::create)(*tuner.device, modules[i]);
+        rigs[i] =
+            batch[i].choosesAlgorithm()
+                ? Rig::createApart(*tuner.device, modules[i])
+                : Rig::create(*tuner.device, modules[i], batch[i].coldInput);
       size_t done = compiledCount += modules[i].size();
       if (options.progress)
         options.progress(done, candidateCount);
@@ -217,6 +218,8 @@ private:
     RaceRules rules{extents, problem.tolerance(), nullptr, options.editTime};
     if (heater)
       rules.warmUp = [&] { return heater->warm(); };
+    if (heater && problem.useCount() > 2)
+      rig.keepCodeLoaded();
     GRAPHC_TRY_VALUE(outcome, race(rig, rules));
     const emit::Config &config = problem.candidates[outcome.winner];
     tuner.winners[problem.key] = config;

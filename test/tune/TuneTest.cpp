@@ -3,6 +3,7 @@
 #include "lib/compiler/Source.h"
 #include "lib/tune/Heater.h"
 #include "lib/tune/Problem.h"
+#include "lib/tune/Rig.h"
 #include "lib/tune/Scratch.h"
 #include "lib/tune/Tuner.h"
 #include "runtime/Cache.h"
@@ -180,6 +181,27 @@ TEST_F(TuneTest, ACandidateThatCannotBeLoadedIsSkipped) {
   };
   EXPECT_EQ(tune().rejected, 0u);
   EXPECT_EQ(chosen, 2);
+}
+
+TEST_F(TuneTest, EveryCopyOfAColdInputGivesTheSameResult) {
+  Ir program = optimized(R"(
+    func.func @main(%x: tensor<5x64xf32>) -> tensor<5x1xf32> {
+      %y = graph.reduce sum %x [1] : tensor<5x64xf32>
+      return %y : tensor<5x1xf32>
+    })");
+  Problem problem = problemOf(program);
+  runtime::ModuleRef kernel = compileAlone(problem.fusion(), {}, Target());
+  auto sumsOf = [&](Rig &rig) {
+    HostTensor sums = valueOf(rig.resultsOf(1, 0xff)).at(0);
+    return std::vector(sums.data<float>(), sums.data<float>() + 5);
+  };
+  Rig warm = valueOf(Rig::create(device, {kernel, kernel}));
+  Rig cold = valueOf(Rig::create(device, {kernel, kernel}, 0));
+  ASSERT_TRUE(warm.fill({}, -1, 1).ok() && cold.fill({}, -1, 1).ok());
+  for (int turn = 0; turn < 3; ++turn)
+    EXPECT_EQ(sumsOf(cold), sumsOf(warm));
+  cold.keepCodeLoaded();
+  EXPECT_EQ(valueOf(cold.time({0, 1, 1})).size(), 3u);
 }
 
 TEST_F(TuneTest, ATinyGainKeepsTheDefault) {
