@@ -4,6 +4,8 @@
 #include "lib/support/Limits.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CRC.h"
 #include "llvm/Support/Endian.h"
 
 #include <libexif/exif-data.h>
@@ -47,14 +49,29 @@ std::string exifOfJpeg(llvm::StringRef bytes) {
   return {};
 }
 
-std::string exifOfPng(llvm::StringRef bytes) {
-  // A chunk is its length, its type, its contents and a checksum.
-  for (bytes = bytes.substr(8); bytes.size() >= 12;) {
-    size_t length = llvm::support::endian::read32be(bytes.data());
-    if (bytes.substr(4, 4) == "eXIf")
-      return (kExifHeader + bytes.substr(8, length)).str();
-    bytes = bytes.substr(length + 12);
+/// A chunk of a PNG is its length, its type, its contents and a checksum.
+struct Chunk {
+  /// Takes the next one from `bytes`, if it is all there.
+  static std::optional<Chunk> take(llvm::StringRef &bytes) {
+    using llvm::support::endian::read32be;
+    if (bytes.size() < 12 || read32be(bytes.data()) > bytes.size() - 12)
+      return std::nullopt;
+    llvm::StringRef summed = bytes.substr(4, 4 + read32be(bytes.data()));
+    bytes = bytes.substr(summed.size() + 8);
+    return Chunk{summed.take_front(4), summed.drop_front(4),
+                 llvm::crc32(llvm::arrayRefFromStringRef(summed)) ==
+                     read32be(summed.end())};
   }
+
+  llvm::StringRef type, contents;
+  bool isIntact;
+};
+
+std::string exifOfPng(llvm::StringRef bytes) {
+  for (bytes = bytes.substr(8);
+       std::optional<Chunk> chunk = Chunk::take(bytes);)
+    if (chunk->type == "eXIf")
+      return (kExifHeader + chunk->contents).str();
   return {};
 }
 
@@ -103,6 +120,19 @@ llvm::Error cannotDecode(llvm::StringRef reason) {
       reason.empty() ? "no more data" : reason.str());
 }
 
+/// stb believes the length of a chunk, and ignores its checksum.
+llvm::Error checkChunks(llvm::StringRef bytes) {
+  for (bytes = bytes.substr(8);
+       std::optional<Chunk> chunk = Chunk::take(bytes);) {
+    if (chunk->type == "IEND")
+      return llvm::Error::success();
+    // The pixels need the chunks whose type starts with a capital.
+    if (!chunk->isIntact && llvm::isUpper(chunk->type.front()))
+      return cannotDecode("a checksum is wrong");
+  }
+  return cannotDecode("it ends inside a chunk");
+}
+
 /// Checks what the header claims, before memory is taken for it.
 llvm::Error checkHeader(llvm::StringRef bytes) {
   if (bytes.size() > INT_MAX)
@@ -119,7 +149,7 @@ llvm::Error checkHeader(llvm::StringRef bytes) {
   uint64_t pixelsPerByte = 8 * (isJpeg(bytes) ? 64 : limits::kArchiveGrowth);
   if (uint64_t(height) * uint64_t(width) > bytes.size() * pixelsPerByte)
     return cannotDecode("it has too few bytes for its size");
-  return llvm::Error::success();
+  return isJpeg(bytes) ? llvm::Error::success() : checkChunks(bytes);
 }
 
 /// The planes as stored: one of grey or three of colour.

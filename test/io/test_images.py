@@ -157,6 +157,17 @@ def test_cut_files(load, form, kept):
         load(contents[: int(len(contents) * kept)])
 
 
+@pytest.mark.parametrize(
+    "offset, message", [(-4, "it ends inside a chunk"), (100, "a checksum is wrong")]
+)
+def test_a_damaged_chunk(load, offset, message):
+    """One claims a gigabyte, and the other would give a wrong pixel."""
+    contents = bytearray(encode(Image.fromarray(NOISE[..., :3]), compress_level=0))
+    contents[contents.index(b"IDAT") + offset] ^= 0x40
+    with pytest.raises(Refused, match=message):
+        load(contents)
+
+
 @pytest.mark.parametrize("kind", ["float[1, 8, 8, 3]", "uint8[1, 3, 8, 8]", "float[1, 10]"])
 def test_inputs_that_take_no_image(load, kind):
     with pytest.raises(Refused, match='an image becomes .* but input "x" is'):

@@ -12,6 +12,10 @@
 #include "runtime/Shapes.h"
 #include "test/readers/Fuzz.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CRC.h"
+#include "llvm/Support/Endian.h"
+
 #include <cstring>
 
 using llvm::StringRef;
@@ -43,13 +47,28 @@ void readNpz(StringRef bytes) {
   }
 }
 
+/// Makes the checksums of a PNG right, or no change would get past them.
+std::string withChecksums(StringRef bytes) {
+  using namespace llvm::support::endian;
+  std::string file = bytes.str();
+  for (size_t at = 8; bytes.starts_with("\x89PNG") && at + 12 <= file.size();) {
+    size_t end = at + 8 + read32be(&file[at]);
+    if (end + 4 <= file.size())
+      write32be(&file[end], llvm::crc32(llvm::arrayRefFromStringRef(
+                                bytes.slice(at + 4, end))));
+    at = end + 4;
+  }
+  return file;
+}
+
 void readImage(StringRef bytes) {
   if (!io::isImage(bytes))
     return;
+  std::string file = withChecksums(bytes);
   io::ImageOptions options;
   if (bytes.size() % 2)
     options = {.channels = 1, .height = 5, .width = 7};
-  if (auto tensor = io::parseImage(bytes, options); accepted(tensor))
+  if (auto tensor = io::parseImage(file, options); accepted(tensor))
     require(tensor->rank() == 4 && tensor->elementCount() > 0,
             "an image has pixels");
 }
