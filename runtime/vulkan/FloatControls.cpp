@@ -14,7 +14,7 @@ struct Mode {
   uint32_t number, capability;
 };
 constexpr Mode kSubnormals{4459, 4464}, kSpecials{4461, 4466},
-    kNearestEven{4462, 4467};
+    kNearestEven{4462, 4467}, kTowardsZero{4463, 4468};
 
 /// A set of float widths: the sum of some of 16, 32 and 64.
 using Widths = uint32_t;
@@ -39,7 +39,10 @@ struct Survey {
       } else if (own[0] == headOf(kOpTypeFloat, 3)) {
         declared |= own[2];
       } else if (own[0] == headOf(kOpExecutionMode, 4)) {
-        roundsHalves |= own[2] == kNearestEven.number;
+        if (own[2] == kNearestEven.number)
+          rounded |= own[3];
+        if (own[2] == kTowardsZero.number)
+          truncated |= own[3];
       } else if (own[0] == headOf(kOpExtInst, 6)) {
         packsHalves |= own[4] == kPackHalves || own[4] == kUnpackHalves;
       }
@@ -48,9 +51,23 @@ struct Survey {
 
   uint32_t entry = 0;
   size_t afterEntry = 0;
-  Widths declared = 0;
-  bool roundsHalves = false, packsHalves = false;
+  Widths declared = 0, rounded = 0, truncated = 0;
+  bool packsHalves = false;
 };
+
+/// The widths of `kernel` that can be told to round to nearest even.
+Widths widthsToRound(const Survey &kernel,
+                     const VkPhysicalDeviceFloatControlsProperties &controls) {
+  Widths tied =
+      kernel.declared & tiedToHalves(controls.roundingModeIndependence);
+  Widths possible = kernel.declared & ~kernel.truncated &
+                    widthsOf(controls.shaderRoundingModeRTEFloat16,
+                             controls.shaderRoundingModeRTEFloat32,
+                             controls.shaderRoundingModeRTEFloat64);
+  if ((possible & tied) != tied && !(kernel.rounded & tied))
+    possible &= ~tied;
+  return possible & ~kernel.rounded;
+}
 
 } // namespace
 
@@ -75,12 +92,8 @@ addFloatControls(std::span<const uint32_t> spirv,
                      widthsOf(controls.shaderSignedZeroInfNanPreserveFloat16,
                               controls.shaderSignedZeroInfNanPreserveFloat32,
                               controls.shaderSignedZeroInfNanPreserveFloat64));
-  if (kernel.roundsHalves)
-    add(kNearestEven,
-        kernel.declared & tiedToHalves(controls.roundingModeIndependence) &
-            widthsOf(false, controls.shaderRoundingModeRTEFloat32,
-                     controls.shaderRoundingModeRTEFloat64),
-        /*isDeclared=*/true);
+  add(kNearestEven, widthsToRound(kernel, controls),
+      /*isDeclared=*/kernel.rounded != 0);
   Widths needed = (kernel.declared | kernel.packsHalves * 16U) &
                   tiedToHalves(controls.denormBehaviorIndependence);
   Widths offered = widthsOf(controls.shaderDenormPreserveFloat16,

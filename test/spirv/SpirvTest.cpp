@@ -149,7 +149,7 @@ std::vector<uint32_t> widthsWith(uint32_t mode,
   return widths;
 }
 
-TEST_F(SpirvTest, ModesForHalvesExtendToTheWidthsThatAreTiedToThem) {
+TEST_F(SpirvTest, ModesGoToAllWidthsThatAreTiedOrToNone) {
   using runtime::vulkan::addFloatControls;
   using Widths = std::vector<uint32_t>;
   constexpr uint32_t kSubnormals = 4459, kNearestEven = 4462;
@@ -178,15 +178,18 @@ TEST_F(SpirvTest, ModesForHalvesExtendToTheWidthsThatAreTiedToThem) {
   };
   EXPECT_EQ(widths(kSubnormals, portable), Widths{16});
   EXPECT_EQ(widths(kSubnormals, native), Widths{16});
-  EXPECT_EQ(widths(kNearestEven, native), Widths{16});
+  EXPECT_EQ(widths(kNearestEven, native), (Widths{16, 32}));
+  EXPECT_EQ(widths(kNearestEven, portable), Widths{32});
 
   controls.denormBehaviorIndependence = controls.roundingModeIndependence =
       VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   EXPECT_EQ(widths(kNearestEven, native), (Widths{16, 32}));
-  EXPECT_EQ(widths(kNearestEven, portable), Widths{});
+  EXPECT_EQ(widths(kNearestEven, portable), Widths{32});
   EXPECT_EQ(widths(kSubnormals, native), Widths{});
   controls.shaderDenormPreserveFloat32 = true;
   EXPECT_EQ(widths(kSubnormals, native), (Widths{16, 32}));
+  controls.shaderRoundingModeRTEFloat32 = false;
+  EXPECT_EQ(widths(kNearestEven, portable), Widths{});
 }
 
 TEST_F(SpirvTest, ReportsWhatCannotBeCrossCompiled) {
