@@ -111,7 +111,7 @@ bool AttentionTiling::fits(const Target &target) const {
   if (!sane || tileQ % (units * fragmentM()) != 0 || held() > 4 ||
       tileK % (parts * fragmentN()) != 0 || tileK % fragmentK() != 0)
     return false;
-  int64_t loopsPerStep = matrices ? 1 : 1 + (depth() + tileK) / 4;
+  int64_t loopsPerStep = matrices ? 1 : 3 + (depth() + tileK) / 4;
   return threads() <= target.maxWorkgroupSize &&
          sharedChunks() * 16 <= target.sharedMemoryBytes &&
          keyCount.range().hi / tileK < kMostIterations / loopsPerStep;

@@ -88,7 +88,7 @@ bool BackwardTiling::fits(const Target &target) const {
       held() > 4 || tileStep % fragmentN() != 0 || tileStep % fragmentK() != 0)
     return false;
   int64_t loopsPerStep =
-      matrices ? 1 : 1 + (padded(keySize) + padded(valueSize) + tileStep) / 4;
+      matrices ? 1 : 5 + (padded(keySize) + padded(valueSize) + tileStep) / 4;
   return threads() <= target.maxWorkgroupSize &&
          sharedChunks() * 16 <= target.sharedMemoryBytes &&
          other().count.range().hi / tileStep < kMostIterations / loopsPerStep;

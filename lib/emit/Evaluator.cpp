@@ -53,13 +53,21 @@ bool showsRounding(Operation *op) {
   return isa<CompareOp, CastOp>(op);
 }
 
-Dim foldIntoAxis(PadMode mode, const Dim &position, const Dim &extent) {
+Dim foldIntoAxis(KernelBuilder &k, PadMode mode, const Dim &position,
+                 const Dim &extent) {
   if (mode == PadMode::Edge)
     return max(min(position, extent - 1), 0);
   if (mode == PadMode::Wrap)
     return mod(position, extent);
-  Dim period = max(extent * 2 - 2, 1), phase = mod(position, period);
-  return min(phase, period - phase);
+  Dim last = extent - 1, period = max(last * 2, 1);
+  if (period.range().hi <= INT32_MAX) {
+    Dim phase = mod(position, period);
+    return min(phase, period - phase);
+  }
+  // No register holds the period, so its halves are counted. Odd ones run back.
+  Dim half = max(last, 1), rest = mod(position, half);
+  Dim runsBack = mod(floorDiv(position, half), 2);
+  return k.bind(rest + runsBack * (last - rest * 2), extent);
 }
 
 } // namespace
@@ -235,7 +243,7 @@ Registers Evaluator::computePad(PadOp op, ArrayRef<Lane> lanes) {
       if (fills)
         access.conditions.append({position, extent - 1 - position});
       else
-        position = foldIntoAxis(op.getMode(), position, extent);
+        position = foldIntoAxis(k, op.getMode(), position, extent);
     }
     inner.push_back(toLane(std::move(access), nullptr));
     inside.push_back(inner.back().mask);

@@ -10,4 +10,7 @@ namespace graphc::emit {
 /// result's element at that place.
 bool mayOverwrite(mlir::Value result, mlir::Value input, const Target &target);
 
+/// Has the kernel of `result` compiled so that the two may share an address.
+void markAliased(mlir::Value result, mlir::Value input);
+
 } // namespace graphc::emit

@@ -1,9 +1,11 @@
 #include "lib/emit/Kernel.h"
 
+#include "dialects/kernel/Attributes.h"
 #include "dialects/kernel/Shaders.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
+#include "lib/emit/Iterations.h"
 #include "lib/emit/Reducer.h"
 #include "lib/scalar/ScalarOps.h"
 
@@ -17,9 +19,6 @@ namespace {
 /// leaves room for the tiles that stick out of a tensor.
 constexpr double kMaxElements = (int64_t(1) << 31) - (1 << 20);
 constexpr double kMaxBytes = int64_t(1) << 32;
-/// lavapipe 22.3 silently ends an invocation's loops after 65,535 iterations in
-/// all, and on a GPU so long an invocation risks the watchdog.
-constexpr int64_t kMaxIterations = 60000;
 
 LogicalResult checkArithmetic(Operation *op) {
   StringRef missing;
@@ -33,6 +32,58 @@ LogicalResult checkArithmetic(Operation *op) {
     return success();
   return emitError(op->getLoc()) << "GPUs do not compute " << missing << " in "
                                  << toString(dtypeOf(op->getOperand(0)));
+}
+
+double magnitudeOf(const Dim &value) {
+  return std::max(double(value.range().hi), -double(value.range().lo));
+}
+
+/// The longest of the axes that are padded by `op`, with what it crops.
+template <typename Op>
+double paddedExtent(Op op, ArrayRef<Dim> extents) {
+  double most = 0;
+  for (auto [extent, low, high] : llvm::zip(extents, op.getLow(), op.getHigh()))
+    most =
+        std::max(most, magnitudeOf(extent + max(low, -low) + max(high, -high)));
+  return most;
+}
+
+template <typename Op>
+double paddedImageExtent(Op op, Value image) {
+  Dims shape = shapeOf(image);
+  return paddedExtent(op,
+                      ArrayRef(shape).drop_front(op.getChannelsLast() ? 1 : 2));
+}
+
+/// A bound of the positions that `op` computes, which may lie far outside its
+/// tensors.
+double reachOf(Operation *op) {
+  if (auto conv = dyn_cast<ConvOp>(op))
+    return paddedImageExtent(conv, conv.getInput());
+  if (auto adjoint = dyn_cast<ConvTransposeOp>(op))
+    return paddedImageExtent(adjoint, adjoint.getResult());
+  if (auto attention = dyn_cast<AttentionOp>(op);
+      attention && attention.getCausal())
+    return magnitudeOf(attention.getCausal()->front()) +
+           magnitudeOf(shapeOf(attention.getQuery()).end()[-2]) +
+           magnitudeOf(shapeOf(attention.getKey()).end()[-2]);
+  auto pool = dyn_cast<PoolOp>(op);
+  if (!pool)
+    return 0;
+  double padded = paddedExtent(pool, shapeOf(pool.getInput())), most = 0;
+  for (auto [size, stride, window, dilation] :
+       llvm::zip(pool.getSizes(), pool.getStrides(), pool.getWindow(),
+                 pool.getDilations()))
+    most = std::max({most, padded + double(dilation - 1),
+                     (magnitudeOf(size) - 1) * double(stride) +
+                         double(window - 1) * double(dilation)});
+  return most;
+}
+
+InFlightDiagnostic refusePositions(Location location) {
+  return emitError(location)
+         << "its padding, strides or offsets give positions beyond 2^31, which "
+            "kernels cannot index";
 }
 
 } // namespace
@@ -82,10 +133,13 @@ LogicalResult checkLimits(FusionOp fusion, const Target &target) {
   for (Value input : fusion.getInputs())
     if (failed(checkTensor(input, fusion.getLoc(), target)))
       return failure();
-  for (Operation &op : fusion.getBody().front().without_terminator())
+  for (Operation &op : fusion.getBody().front().without_terminator()) {
     if (failed(checkTensor(op.getResult(0), op.getLoc(), target)) ||
         failed(checkArithmetic(&op)))
       return failure();
+    if (reachOf(&op) > kMaxElements)
+      return refusePositions(op.getLoc());
+  }
   return success();
 }
 
@@ -118,6 +172,8 @@ OwningOpRef<kernel::FuncOp> generateKernel(FusionOp fusion, StringRef name,
     settings.append(key, builder.getI64IntegerAttr(value));
   func.get()->setDiscardableAttr("kernel.config",
                                  settings.getDictionary(builder.getContext()));
+  if (Attribute aliased = fusion->getAttr(kernel::kAliasedAttr))
+    func.get()->setDiscardableAttr(kernel::kAliasedAttr, aliased);
 
   KernelBuilder k(*func, target);
   Evaluator evaluator(k, fusion, body.getArguments());
@@ -131,6 +187,10 @@ OwningOpRef<kernel::FuncOp> generateKernel(FusionOp fusion, StringRef name,
           << result.getResultNumber() << " of this fusion";
       return nullptr;
     }
+  }
+  if (func.get()->hasAttr(kernel::kOverflowsAttr)) {
+    refusePositions(fusion.getLoc());
+    return nullptr;
   }
   if (k.iterationBound() > kMaxIterations) {
     emitError(fusion.getLoc())

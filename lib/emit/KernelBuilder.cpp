@@ -1,11 +1,14 @@
 #include "lib/emit/KernelBuilder.h"
 
+#include "dialects/kernel/Attributes.h"
+#include "lib/scalar/Loops.h"
 #include "lib/support/Saturating.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 #include <map>
 #include <numeric>
@@ -46,6 +49,89 @@ Dim boundOf(const Dim &count) {
   const DimAtom *index = count.asSymbol();
   return index && !index->lhs.usesIndices() ? index->lhs
                                             : Dim(count.range().hi);
+}
+
+/// Sums and products may wrap around on the way to an index, but a division or
+/// a comparison needs its operands whole.
+void requireWord(kernel::FuncOp func, const Dim &operand) {
+  if (operand.isConstant() && !llvm::isInt<32>(operand.value()))
+    func->setDiscardableAttr(kernel::kOverflowsAttr,
+                             UnitAttr::get(func.getContext()));
+}
+
+bool isWideDivision(Operation *op) {
+  return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
+             op) &&
+         op->getResult(0).getType().isInteger(64);
+}
+
+/// Of a loop that a scalar function made.
+int64_t mostStepsOf(scf::ForOp loop) {
+  if (auto most = loop->getAttrOfType<IntegerAttr>(scalar::kMostStepsAttr))
+    return most.getInt();
+  APInt count;
+  return matchPattern(loop.getUpperBound(), m_ConstantInt(&count))
+             ? count.getSExtValue()
+             : INT32_MAX;
+}
+
+/// The iterations of the scalar functions in `block`, and of the divisions that
+/// `emulate-int64` will turn into loops, outside the `counted` loops.
+int64_t countScalarIterations(Block &block, const Target &target,
+                              const DenseMap<Operation *, Dim> &counted) {
+  int64_t total = 0;
+  for (Operation &op : block) {
+    if (counted.contains(&op))
+      continue;
+    int64_t own =
+        !target.int64 && isWideDivision(&op) ? scalar::kDivisionSteps + 1 : 0;
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        own += countScalarIterations(inner, target, counted);
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      own = saturatingMul(mostStepsOf(loop) + 1, own + 1);
+    total = saturatingAdd(total, own);
+  }
+  return total;
+}
+
+/// lavapipe leaves a loop by one more pass with no lane active, in which each
+/// loop inside takes such a pass too.
+int64_t countIdlePasses(scf::ForOp loop, const Target &target) {
+  int64_t passes = 0;
+  loop->walk([&](Operation *op) {
+    passes += isa<scf::ForOp>(op) || (!target.int64 && isWideDivision(op));
+  });
+  return passes;
+}
+
+/// The time of `op` without its regions, in instructions on 32 bits.
+int64_t costOf(Operation *op, const Target &target) {
+  // What a matrix unit does for a lane while a plain one does one multiply-add.
+  constexpr int64_t kMatrixSpeedUp = 4;
+  // Consumer GPUs run f64 at a 16th to a 64th of the rate of f32.
+  constexpr int64_t kDoubleSlowDown = 64;
+  // Of a quotient or a root in f64, and of one step of a long division.
+  constexpr int64_t kNewtonInstructions = 8, kStepInstructions = 24;
+  // Drivers have no instruction for this either.
+  constexpr int64_t kWideDivisionInstructions = 100;
+  if (isa<kernel::TileMulAddOp>(op))
+    return int64_t{target.matrixM} * target.matrixN * target.matrixK /
+           (target.subgroupSize * kMatrixSpeedUp);
+  if ((op->use_empty() && op->getNumResults() > 0) ||
+      isa<arith::ConstantOp, arith::BitcastOp, vector::ExtractOp>(op))
+    return 0;
+  if (isWideDivision(op))
+    return target.int64 ? kWideDivisionInstructions
+                        : scalar::kDivisionSteps * kStepInstructions;
+  auto isDouble = [](Type type) { return type.isF64(); };
+  if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
+      isa<arith::SelectOp>(op) ||
+      (llvm::none_of(op->getOperandTypes(), isDouble) &&
+       llvm::none_of(op->getResultTypes(), isDouble)))
+    return 1;
+  bool iterates = isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op);
+  return kDoubleSlowDown * (iterates ? kNewtonInstructions : 1);
 }
 
 } // namespace
@@ -108,6 +194,9 @@ void KernelBuilder::launch(const Dim &count, int64_t workgroupSize,
   Dim id = axis(0, grid[0]);
   id = id + axis(1, grid[1]) * width;
   when(andLess(nullptr, id, count), [&] { body(bind(id, count), thread); });
+  iterations =
+      saturatingAdd(iterations, countScalarIterations(*openBlocks.front(),
+                                                      target, stepCounts));
 }
 
 Dim KernelBuilder::bind(Value value, const Dim &extent) {
@@ -182,6 +271,8 @@ Value KernelBuilder::materialize(const DimAtom &atom) {
       known = createAtEntry<kernel::ExtentOp>(ArrayRef(extent));
     return known;
   }
+  requireWord(func, atom.lhs);
+  requireWord(func, atom.rhs);
   if (atom.kind == DimAtom::Kind::FloorDiv || atom.kind == DimAtom::Kind::Mod)
     return materializeDivision(atom);
   Value lhs = materialize(atom.lhs), rhs = materialize(atom.rhs);
@@ -197,10 +288,11 @@ Value KernelBuilder::materializeDivision(const DimAtom &atom) {
   if (provablyLessEqual(0, atom.lhs))
     return isMod ? createOnce<arith::RemUIOp>(lhs, rhs)
                  : createOnce<arith::DivUIOp>(lhs, rhs);
-  // Signed division truncates, so a negative dividend is lowered first.
-  Value lowered = materialize(atom.lhs - divisor + 1);
-  Value quotient = createOnce<arith::DivSIOp>(
-      select(andNonNegative(nullptr, atom.lhs), lhs, lowered), rhs);
+  // For a negative `a`, floor(a / d) is ~(~a / d), which cannot overflow.
+  Value sign = createOnce<arith::ShRSIOp>(lhs, constant(31));
+  Value quotient = createOnce<arith::XOrIOp>(
+      createOnce<arith::DivUIOp>(createOnce<arith::XOrIOp>(lhs, sign), rhs),
+      sign);
   return isMod ? createOnce<arith::SubIOp>(
                      lhs, createOnce<arith::MulIOp>(quotient, rhs))
                : quotient;
@@ -223,6 +315,7 @@ Value KernelBuilder::andNonNegative(Value mask, const Dim &value) {
   } else if (!provablyLessEqual(0, reduced)) {
     int64_t offset = reduced.constantTerm();
     bool flip = reduced.terms().back().coefficient < 0;
+    requireWord(func, flip ? offset : -offset);
     Value terms = materialize(flip ? offset - reduced : reduced - offset);
     holds = arith::CmpIOp::create(
         b, flip ? arith::CmpIPredicate::sle : arith::CmpIPredicate::sge, terms,
@@ -282,7 +375,6 @@ Registers KernelBuilder::loop(const Dim &count, Registers carried,
 
   int64_t outerRepeats = repeats;
   repeats = saturatingMul(repeats, count.range().hi);
-  iterations = saturatingAdd(iterations, repeats);
   Value end = materialize(count), start = constant(0);
   auto loop = scf::ForOp::create(b, start, end, constant(1), carried);
   stepCounts[loop] = boundOf(count);
@@ -293,6 +385,11 @@ Registers KernelBuilder::loop(const Dim &count, Registers carried,
     if (!carried.empty())
       scf::YieldOp::create(b, next);
   });
+  int64_t each = saturatingAdd(
+      1, countScalarIterations(*loop.getBody(), target, stepCounts));
+  iterations = saturatingAdd(iterations, saturatingMul(repeats, each));
+  iterations = saturatingAdd(
+      iterations, saturatingMul(outerRepeats, countIdlePasses(loop, target)));
   repeats = outerRepeats;
   return loop.getResults();
 }
@@ -334,24 +431,16 @@ KernelBuilder::loopNest(ArrayRef<Dim> shape, int64_t unroll, Registers carried,
 }
 
 Dim KernelBuilder::countInstructions(Block &block) const {
-  // The loops inside scalar functions run up to 64 times, and mostly far less.
-  constexpr int64_t kUnknownSteps = 16;
-  // What a matrix unit does for a lane while a plain one does one multiply-add.
-  constexpr int64_t kMatrixSpeedUp = 4;
   Dim nested;
   int64_t own = 0;
   for (Operation &op : block) {
     Dim steps = 1;
-    if (isa<scf::ForOp>(op))
-      steps = stepCounts.contains(&op) ? stepCounts.at(&op) : kUnknownSteps;
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      steps = stepCounts.contains(&op) ? stepCounts.at(&op) : mostStepsOf(loop);
     for (Region &region : op.getRegions())
       for (Block &inner : region)
         nested = nested + steps * countInstructions(inner);
-    if (isa<kernel::TileMulAddOp>(op))
-      own += int64_t{target.matrixM} * target.matrixN * target.matrixK /
-             (target.subgroupSize * kMatrixSpeedUp);
-    else if (!op.use_empty() || op.getNumResults() == 0)
-      own += !isa<arith::ConstantOp, arith::BitcastOp, vector::ExtractOp>(op);
+    own += costOf(&op, target);
   }
   return nested + own;
 }

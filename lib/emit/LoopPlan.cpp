@@ -2,6 +2,7 @@
 
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Epilogue.h"
+#include "lib/emit/Iterations.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -205,6 +206,16 @@ std::vector<LoopPlan> rankLoopPlans(FusionOp fusion, const Target &target) {
         }
   std::vector<LoopPlan> plans(llvm::make_second_range(ranked).begin(),
                               llvm::make_second_range(ranked).end());
+  int64_t iterations = 0;
+  for (Operation &op : fusion.getBody().front())
+    iterations += iterationsPerElement(&op, target);
+  // An element that fills no vector has code of its own.
+  auto loopsTooLong = [&](const LoopPlan &each) {
+    return (each.vector + 1) * each.tile * each.rows * iterations >
+           kMaxIterations;
+  };
+  if (!llvm::all_of(plans, loopsTooLong))
+    std::erase_if(plans, loopsTooLong);
   if (anchor && plans.size() > kMostPlans)
     plans.resize(kMostPlans);
   return plans;

@@ -35,10 +35,36 @@ struct Mentions {
 
 } // namespace
 
+std::vector<Overwrite> allowUpdates(compiler::Ir &fused, const Target &target) {
+  Block &body = fused.main().front();
+  std::vector<Overwrite> allowed;
+  for (OpOperand &use : body.getTerminator()->getOpOperands()) {
+    mlir::Operation *writer = use.get().getDefiningOp();
+    if (!writer)
+      continue;
+    auto comesLater = [&](mlir::Operation *reader) {
+      return writer->isBeforeInBlock(body.findAncestorOpInBlock(*reader));
+    };
+    for (Value operand : writer->getOperands()) {
+      auto input = dyn_cast<BlockArgument>(operand);
+      if (!input || input.getType() != use.get().getType() ||
+          llvm::any_of(input.getUsers(), comesLater) ||
+          !emit::mayOverwrite(use.get(), input, target))
+        continue;
+      emit::markAliased(use.get(), input);
+      allowed.push_back({use.getOperandNumber(), input.getArgNumber()});
+    }
+  }
+  return allowed;
+}
+
 std::vector<Overwrite> findOverwrites(const compiler::Ir &fused,
                                       const runtime::Plan &plan,
-                                      const Target &target) {
+                                      ArrayRef<Overwrite> allowed) {
   Block &body = fused.main().front();
+  DenseSet<std::pair<uint32_t, uint32_t>> isAllowed;
+  for (auto [output, input] : allowed)
+    isAllowed.insert({output, input});
   Mentions mentions(plan, fused.main().getFunctionType());
   std::vector<Overwrite> updates, reuses;
   for (OpOperand &use : body.getTerminator()->getOpOperands()) {
@@ -57,7 +83,7 @@ std::vector<Overwrite> findOverwrites(const compiler::Ir &fused,
       if (!llvm::is_contained(readers, writer)) {
         if (choices++ < kMaxChoices)
           reuses.push_back({output, input.getArgNumber()});
-      } else if (emit::mayOverwrite(use.get(), input, target)) {
+      } else if (isAllowed.contains({output, input.getArgNumber()})) {
         updates.push_back({output, input.getArgNumber()});
       }
     }

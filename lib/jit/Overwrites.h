@@ -5,9 +5,13 @@
 
 namespace graphc::trace {
 
-/// `fused` is in `Phase::Optimized`, and `plan` was compiled from it.
+/// Prepares the kernels of `fused`, which is in `Phase::Optimized`, that could
+/// write an output over an input that they read, and lists those pairs.
+std::vector<Overwrite> allowUpdates(compiler::Ir &fused, const Target &target);
+
+/// `plan` was compiled from `fused`, after `allowUpdates` gave `allowed`.
 std::vector<Overwrite> findOverwrites(const compiler::Ir &fused,
                                       const runtime::Plan &plan,
-                                      const Target &target);
+                                      llvm::ArrayRef<Overwrite> allowed);
 
 } // namespace graphc::trace

@@ -154,9 +154,10 @@ ProgramRef buildProgram(DeviceState &device, const Recipe &recipe) {
       checks = addChecks(source);
     auto [fused, isTuned] = fuseAndTune(device, source, recipe.options, budget);
     name = cacheName(recipe, info, isTuned);
+    std::vector<Overwrite> allowed = allowUpdates(fused, info.target);
     module = unwrap(fused.compile(info.target, recipe.options));
     overwrites =
-        findOverwrites(fused, module->contents().plans.front(), info.target);
+        findOverwrites(fused, module->contents().plans.front(), allowed);
   });
   device.countCompile();
   if (recipe.confirm)
@@ -217,6 +218,7 @@ std::string printAt(Stage stage, const compiler::Ir &source,
   if (stage == Stage::Dot)
     return compiler::drawFusions(fused);
 
+  allowUpdates(fused, device.target());
   return unwrap(fused.lower(Phase(stage), device.target(), options)).print();
 }
 

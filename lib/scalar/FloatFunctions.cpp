@@ -1,6 +1,8 @@
 // The functions that need no approximation of their own.
 #include "lib/scalar/FloatFunctions.h"
 
+#include "lib/scalar/Loops.h"
+
 namespace graphc::scalar {
 
 Reg polynomial(Reg x, llvm::ArrayRef<double> coefficients) {
@@ -62,6 +64,8 @@ Reg fmod(Reg x, Reg y) {
                       Reg count = select(left < spareBits, left, spareBits);
                       return {(state[0] << resize(count, width)) % modulus};
                     })[0];
+  rest.value().getDefiningOp()->setAttr(
+      kMostStepsAttr, x.builder().getI64IntegerAttr(mostRemainderSteps(width)));
 
   Reg scale = fromBits(resize(divisor.exponent, width) << fractionBits);
   Reg magnitude = precisely(x.builder(), [&] {

@@ -1,5 +1,7 @@
 #include "lib/spirv/KernelMemory.h"
 
+#include "dialects/kernel/Attributes.h"
+
 #include <fmt/format.h>
 
 using namespace mlir;
@@ -19,6 +21,13 @@ constexpr size_t kAddressBytes = 8, kWordBytes = 4, kTileUnitBytes = 16;
 unsigned countWords(Type chunk) {
   auto vector = dyn_cast<VectorType>(chunk);
   return vector ? vector.getNumElements() : 1;
+}
+
+bool isAliased(kernel::FuncOp func, Value buffer) {
+  auto aliased = func->getAttrOfType<DenseI64ArrayAttr>(kernel::kAliasedAttr);
+  return aliased &&
+         llvm::is_contained(aliased.asArrayRef(),
+                            cast<BlockArgument>(buffer).getArgNumber());
 }
 
 StructType makeBlock(ArrayRef<Type> members, ArrayRef<uint32_t> offsets,
@@ -124,10 +133,14 @@ Type KernelMemory::getBlockType(Value buffer, unsigned elementBytes) {
   Type element = elementBytes < kWordBytes
                      ? shader.types().getIntegerType(elementBytes * 8)
                      : shader.wordsType(elementBytes / kWordBytes);
-  // No byte is both read and written, or written through two views.
-  SmallVector<Decoration> decorations = {Decoration::Restrict};
-  if (cast<BlockArgument>(buffer).getArgNumber() < func.getInputCount())
-    decorations.push_back(Decoration::NonWritable);
+  // Of other buffers, no byte is both read and written, or written through two
+  // views.
+  SmallVector<Decoration> decorations;
+  if (!isAliased(func, buffer)) {
+    decorations.push_back(Decoration::Restrict);
+    if (cast<BlockArgument>(buffer).getArgNumber() < func.getInputCount())
+      decorations.push_back(Decoration::NonWritable);
+  }
   return makeBlock(spirv::RuntimeArrayType::get(element, elementBytes), 0,
                    decorations);
 }
@@ -173,11 +186,14 @@ void KernelMemory::loadParameters(Value block,
   }
 }
 
-/// An address can be declared free of aliases only in a variable.
+/// Only a variable can say whether its address has aliases.
 void KernelMemory::openViews(Value buffer, Value address) {
   for (unsigned bytes : getAccessSizes(buffer)) {
     Type type = getAddressType(buffer, bytes);
     Value view = buffers[buffer].views[bytes] = shader.local(type);
+    view.getDefiningOp()->setAttr(isAliased(func, buffer) ? "aliased_pointer"
+                                                          : "restrict_pointer",
+                                  shader.types().getUnitAttr());
     shader.store(view, type == address.getType()
                            ? address
                            : shader.create("Bitcast", type, address));

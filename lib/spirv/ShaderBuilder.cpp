@@ -169,8 +169,6 @@ Value ShaderBuilder::local(Type type) {
   lastAtEntry = spirv::VariableOp::create(
       entry, loc, spirv::PointerType::get(type, StorageClass::Function),
       StorageClass::Function, Value());
-  if (isDeviceAddress(type))
-    lastAtEntry->setAttr("restrict_pointer", builder.getUnitAttr());
   return lastAtEntry->getResult(0);
 }
 

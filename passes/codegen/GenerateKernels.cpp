@@ -1,4 +1,5 @@
 #include "dialects/graph/SourceNodes.h"
+#include "dialects/kernel/Attributes.h"
 #include "lib/emit/AttentionBackward.h"
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Emitter.h"
@@ -35,6 +36,7 @@ Signature signatureOf(FusionOp fusion) {
   };
   add(fusion.getEmitterAttr());
   add(fusion.getConfigAttr());
+  add(fusion->getAttr(kernel::kAliasedAttr));
   define(fusion.getBody().getArguments());
   for (Operation &op : fusion.getBody().front()) {
     add(op.getName());

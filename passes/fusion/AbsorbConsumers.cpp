@@ -9,6 +9,7 @@
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
+#include "lib/emit/Iterations.h"
 #include "lib/emit/Reducer.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/StateUpdates.h"
@@ -62,7 +63,8 @@ bool isReadManyTimes(Value value) {
 class Absorber {
 public:
   Absorber(Block &program, Plan &plan)
-      : plan(plan), updates(findStateUpdates(program)) {}
+      : plan(plan), target(getTarget(program.getParentOp())),
+        updates(findStateUpdates(program)) {}
 
   void visit(Operation *op, bool merge);
   void trim(size_t group);
@@ -76,6 +78,7 @@ private:
   void releaseEnds(size_t group);
 
   Plan &plan;
+  const Target target;
   const DenseSet<Operation *> updates;
   DenseMap<Value, int64_t> lastGroup;
   DenseMap<Value, Place> places;
@@ -112,7 +115,8 @@ void Absorber::visit(Operation *op, bool merge) {
 }
 
 std::optional<Place> Absorber::placeIn(size_t group, Operation *op) {
-  if (plan.groups[group].owned.size() >= kMaxGroupSize)
+  if (plan.groups[group].owned.size() >= kMaxGroupSize ||
+      emit::iterationsPerElement(op, target) > 0)
     return std::nullopt;
   if (updates.contains(op) && (isLarge(op) || trains(*op->getBlock())))
     return std::nullopt;

@@ -1,6 +1,6 @@
 // The backward sweep: recompute a producer where it is read, or store it?
 //
-// Recomputing is always legal, so this is about profit alone. It is free while
+// Recomputing is legal, except for an op that loops by itself. It is free while
 // each element is computed once. Broadcasts, windows and several readers repeat
 // the work, which is accepted up to what a memory-bound kernel has to spare.
 #include "passes/fusion/FusionPlan.h"
@@ -12,6 +12,7 @@
 #include "lib/emit/Contiguity.h"
 #include "lib/emit/Contraction.h"
 #include "lib/emit/Emitter.h"
+#include "lib/emit/Iterations.h"
 #include "lib/emit/Reducer.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Constants.h"
@@ -27,6 +28,9 @@ constexpr double kSpareWork = 24;
 /// Bounds on the size of a kernel.
 constexpr size_t kMaxReads = 16;
 constexpr int kMaxDepth = 96;
+/// Iterations for each element. Every lane has loops of its own, and lavapipe
+/// 22.3 takes minutes to compile many hundreds of them.
+constexpr int64_t kMaxLooping = 200;
 
 /// One way in which a kernel reads a value.
 struct Read {
@@ -113,12 +117,13 @@ Read readByAnchor(OpOperand &use, size_t group) {
 
 class Placer {
 public:
-  explicit Placer(Plan &plan) : plan(plan) {}
+  Placer(Plan &plan, Target target) : plan(plan), target(std::move(target)) {}
 
   void visit(Operation *op, bool merge);
 
 private:
   SmallVector<Read> readsOf(Value value);
+  bool reserveIterations(Operation *op, ArrayRef<Read> reads);
   StringRef reasonToStore(Operation *op, MutableArrayRef<Read> reads);
   bool hidesVectors(OpOperand &use);
   bool joinsItsReader(Operation *op, ArrayRef<Read> reads);
@@ -130,6 +135,9 @@ private:
   DenseMap<Operation *, SmallVector<Read>> recomputed;
   /// Reductions that store a producer. One each bounds the size of a kernel.
   DenseSet<size_t> joined;
+  const Target target;
+  /// For a group, the iterations of the ops in it that loop by themselves.
+  DenseMap<size_t, int64_t> looping;
 };
 
 SmallVector<Read> Placer::readsOf(Value value) {
@@ -163,6 +171,16 @@ SmallVector<Read> Placer::readsOf(Value value) {
     }
   }
   return reads;
+}
+
+/// Whether the readers of `op` can afford its loop, if it has one. An anchor's
+/// walk may need all the iterations that a thread has.
+bool Placer::reserveIterations(Operation *op, ArrayRef<Read> reads) {
+  int64_t iterations = emit::iterationsPerElement(op, target);
+  return iterations == 0 || llvm::all_of(reads, [&](const Read &read) {
+           return !plan.groups[read.group].anchor &&
+                  (looping[read.group] += iterations) <= kMaxLooping;
+         });
 }
 
 /// Whether a windowed kernel would find its channels scattered in memory.
@@ -314,6 +332,8 @@ void Placer::visit(Operation *op, bool merge) {
   } else if (llvm::any_of(result.getUsers(), llvm::IsaPred<ShaderOp>) &&
              !isa<ConstantOp>(op)) {
     reason = "a shader reads it";
+  } else if (merge && !reserveIterations(op, reads)) {
+    reason = "its readers would loop for too long";
   } else if (isReturned(result)) {
     if (merge && joinsItsReader(op, reads))
       return;
@@ -351,7 +371,7 @@ void Placer::visit(Operation *op, bool merge) {
 } // namespace
 
 void placeProducers(Block &program, Plan &plan, bool merge) {
-  Placer placer(plan);
+  Placer placer(plan, getTarget(program.getParentOp()));
   for (Operation &op : llvm::reverse(program))
     placer.visit(&op, merge);
 }

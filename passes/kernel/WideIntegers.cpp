@@ -1,5 +1,7 @@
 #include "passes/kernel/WideIntegers.h"
 
+#include "lib/scalar/Loops.h"
+
 namespace graphc::wide {
 namespace {
 
@@ -21,8 +23,8 @@ Division divideUnsigned(WordPair a, WordPair b) {
   };
   // The dividend's bits leave at the top as the quotient's enter below.
   Regs end =
-      repeat(scalar::select(isNarrow, zero, 64), {a.low, a.high, zero, zero},
-             [&](Reg, const Regs &state) -> Regs {
+      repeat(scalar::select(isNarrow, zero, scalar::kDivisionSteps),
+             {a.low, a.high, zero, zero}, [&](Reg, const Regs &state) -> Regs {
                WordPair bits{state[0], state[1]};
                WordPair rest = doubled({state[2], state[3]}, bits.high >> 31);
                Reg fits = ~isLess(rest, b, /*isSigned=*/false);

@@ -193,3 +193,29 @@ func.func @an_earlier_kernel_reads_the_sum(%a: !row, %b: !row, %c: !row, %w: ten
   %m = graph.reduce mean %t [1] : !row
   return %m : tensor<3x1xf32>
 }
+
+// An integer power loops, and so stays out of a walk, before it and after it.
+// CHECK-LABEL: func @an_op_that_loops_stays_out_of_walks(
+// CHECK-NEXT:    graph.fusion "loop"{{.*}}cut = "its readers would loop for too long"
+// CHECK:           graph.binary pow
+// CHECK:         graph.fusion "row"
+// CHECK:         graph.fusion "loop"
+// CHECK:           graph.binary pow
+// CHECK-NEXT:      graph.unary neg
+func.func @an_op_that_loops_stays_out_of_walks(%x: tensor<3x5xi32>, %y: tensor<3x5xi32>) -> tensor<3x1xi32> {
+  %p = graph.binary pow %x, %y : tensor<3x5xi32>
+  %s = graph.reduce sum %p [1] : tensor<3x5xi32>
+  %q = graph.binary pow %s, %s : tensor<3x1xi32>
+  %n = graph.unary neg %q : tensor<3x1xi32>
+  return %n : tensor<3x1xi32>
+}
+
+// CHECK-LABEL: func @a_float_power_does_not_loop(
+// CHECK-NEXT:    graph.fusion "row"
+// CHECK-NOT:     graph.fusion
+// CHECK:         return
+func.func @a_float_power_does_not_loop(%x: !row, %y: !row) -> tensor<3x1xf32> {
+  %p = graph.binary pow %x, %y : !row
+  %s = graph.reduce sum %p [1] : !row
+  return %s : tensor<3x1xf32>
+}

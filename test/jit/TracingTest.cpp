@@ -295,6 +295,22 @@ TEST_F(Jit, ABufferThatNobodyHoldsIsReusedInPlace) {
   EXPECT_EQ(now.data<float>()[800], 12.625);
 }
 
+TEST_F(Jit, OnlyBuffersThatMayShareAnAddressAreAliased) {
+  auto aliases = [](const Tensor &result, const std::string &buffers) {
+    return gc::explain({result}, gc::Stage::Kernel)
+               .find("kernel.aliased = array<i64: " + buffers) !=
+           std::string::npos;
+  };
+  Tensor x = counting({6, 6}), row = counting({6});
+  Tensor bytes = gc::astype(counting({7}), gc::DType::I8);
+  gc::eval(x, row, bytes);
+  EXPECT_TRUE(aliases(x + row, "0, 2>") || aliases(x + row, "1, 2>"));
+  EXPECT_FALSE(aliases(gc::transpose(x) + x, ""));
+  EXPECT_FALSE(aliases(gc::matmul(x, x), ""));
+  // Two threads would read and write one word.
+  EXPECT_FALSE(aliases(bytes + bytes, ""));
+}
+
 TEST_F(Jit, AKernelThatReadsElsewhereDoesNotWorkInPlace) {
   constexpr int kSide = 96;
   Tensor x = counting({kSide, kSide});

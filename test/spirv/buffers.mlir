@@ -91,3 +91,23 @@ module attributes {graph.target = {storage16 = true}} {
     kernel.store_narrow %id, %bytes[%id] bits 8
   }
 }
+
+// -----
+
+// Only the buffers that may share an address lose their promises.
+// CHECK-LABEL: spirv.module @update
+// CHECK:         spirv.GlobalVariable @parameters
+// CHECK-SAME:      stride=4> [0]), Block>, PhysicalStorageBuffer> [0],
+// CHECK-SAME:      stride=4> [0, Restrict, NonWritable]), Block>, PhysicalStorageBuffer> [8],
+// CHECK-SAME:      stride=4> [0]), Block>, PhysicalStorageBuffer> [16]
+// CHECK:         spirv.Variable {aliased_pointer}
+// CHECK:         spirv.Variable {restrict_pointer}
+// CHECK:         spirv.Variable {aliased_pointer}
+kernel.func @update inputs 2 workgroup 64 grid [1, 1, 1] attributes {kernel.aliased = array<i64: 0, 2>} {
+^bb0(%old: !kernel.buffer, %step: !kernel.buffer, %new: !kernel.buffer):
+  %id = kernel.local_id
+  %a = kernel.load %old[%id] : i32
+  %b = kernel.load %step[%id] : i32
+  %sum = arith.addi %a, %b : i32
+  kernel.store %sum, %new[%id] : i32
+}

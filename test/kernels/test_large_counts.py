@@ -1,0 +1,134 @@
+"""Kernels at the limits of a thread's iterations and of 32-bit positions."""
+
+import harness
+import numpy as np
+import pytest
+from harness import Refused
+from programs import Program, symbol
+from target_limits import check_model, evaluate
+
+# Its period of reflection does not fit 31 bits.
+LONG = 1_200_000_000
+
+
+def between(low, high):
+    return lambda rng, shape: rng.integers(low, high, shape)
+
+
+def scaled(scale):
+    return lambda rng, shape: rng.uniform(1, 2, shape) * scale
+
+
+def test_ops_that_loop_inside_a_long_walk(portable):
+    """Fused, each would take this device beyond the iterations after which it ends all loops."""
+    p = Program()
+    large = p.input((2, 1500), "i64", between(1 << 50, 1 << 60))
+    bases, exponents = p.input((2, 3000), "i32"), p.input((2, 3000), "i32", between(0, 9))
+    for terms in (p.binary("mod", large, 1000003), p.binary("pow", bases, exponents)):
+        p.output(p.matmul(terms, p.input((terms.shape[1], 1), terms.dtype)))
+    rests = p.binary("rem", *(p.input((128, 128), "f32", scaled(s)) for s in (1e30, 1)))
+    p.output(p.pool("mean", rests, [64, 128], [64, 128], [0, 0]))
+    p.check(portable)
+
+
+def test_an_op_that_loops_after_a_long_row(portable):
+    p = Program()
+    x = p.input((140_000,), "i64", between(1 << 50, 1 << 60))
+    p.output(p.binary("div", p.binary("sub", x, p.reduce("min", x, [0])), 1000003))
+    p.check(portable)
+
+
+def test_a_chain_of_ops_that_loop(portable):
+    p = Program()
+    x = p.transpose(p.input((64, 64), "i64", between(1 << 50, 1 << 60)), [1, 0])
+    for _ in range(12):
+        x = p.binary("add", x, p.binary("div", x, 1000003))
+    p.output(x)
+    assert harness.inspect(p.text())["dispatches"] >= 3
+    p.check(portable)
+
+
+def test_remainders_of_f64_without_int64(portable):
+    p = Program()
+    x = p.transpose(p.input((8, 9), "f64", scaled(1e300)), [1, 0])
+    p.output(p.binary("mod", x, p.input((9, 8), "f64", scaled(1e-300))))
+    p.check(harness.restricted(portable, int64=0), "--target", "native")
+
+
+def test_a_given_fusion_that_loops_too_long_is_refused():
+    p = Program()
+    with p.fusion("loop"):
+        p.output(p.pool("max", p.binary("rem", p.input((4000,)), 3), [4000], [1], [0]))
+    with pytest.raises(Refused, match="a thread would loop"):
+        harness.inspect(p.text())
+
+
+def test_short_inner_loops_run_up_to_the_limit(portable):
+    def windows(rows):
+        p = Program()
+        # Unrolling leaves the last axis whole and the middle one as a loop of three steps.
+        x = p.input((rows, 3, 42), "f32", lambda rng, s: np.arange(np.prod(s)).reshape(s))
+        p.output(p.pool("max", x, [rows, 3, 41], [1, 1, 2], [0] * 3))
+        return p
+
+    windows(12_900).check(portable)
+    with pytest.raises(Refused, match="a thread would loop"):
+        harness.inspect(windows(13_200).text())
+
+
+@pytest.mark.parametrize("mode", ["edge", "reflect", "wrap"])
+def test_padding_an_axis_beyond_2_to_the_30(device, mode):
+    """The long tensors are never stored."""
+    period, far = np.int8([5, 7, 11]), 900_000_000
+    p, want = Program(), []
+    axis = p.reshape(p.broadcast(p.input((3,), "i8"), (LONG // 3, 3)), (LONG,))
+    for low, high in ((4, 40), (far, 0), (0, far)):
+        padded = p.pad(mode, axis, [low], [high])
+        step = (padded.shape[0] - 1) // 63
+        for start, stride in ((0, 1), (padded.shape[0] - 1, -1), (0, step)):
+            p.output(p.slice(padded, [start], [64], [stride]))
+            at = start + np.arange(64) * stride - low
+            folded = {"edge": at.clip(0, LONG - 1), "wrap": at % LONG}
+            want.append(period[folded.get(mode, LONG - 1 - abs(LONG - 1 - abs(at))) % 3])
+    got = harness.run(p.text(), [period], device=device)
+    np.testing.assert_array_equal([*got.values()], want)
+
+
+def test_reflecting_an_axis_that_may_be_long(device):
+    p = Program()
+    p.output(p.pad("reflect", p.input((symbol("n", 1, LONG),), "i8"), [9], [14]))
+    p.check(device, at=[{"n": 1}, {"n": 2}, {"n": 5}])
+
+
+FAR = 1 << 32
+BEYOND = {
+    "pool": lambda p: p.pool("max", p.input((5,)), [3], [FAR], [FAR]),
+    "conv": lambda p: p.conv(p.input((1, 5, 3)), 2, [2], low=FAR, dilation=FAR),
+    "stride": lambda p: p.conv(p.input((1, 1, 3)), 2, [3], stride=FAR, op="conv_transpose"),
+    "causal": lambda p: p.attention(*(p.input((1, 99, 8)) for _ in "qkv"), causal=FAR - 9),
+}
+
+
+@pytest.mark.parametrize("name", BEYOND)
+def test_positions_beyond_32_bits_are_right_or_refused(portable, name):
+    p = Program()
+    p.output(BEYOND[name](p))
+    try:
+        p.check(portable)
+    except Refused as error:
+        assert "positions beyond 2^31" in str(error)
+
+
+def test_the_estimate_of_time_knows_slow_types(tmp_path):
+    def instructions(dtype, kind, **target):
+        p = Program()
+        x = p.input((1,), dtype)
+        for _ in range(20):
+            x = p.binary(kind, x, p.input((1,), dtype))
+        p.output(x)
+        (plan,) = check_model(p.text(), tmp_path, targets=[target])["plans"]
+        return sum(evaluate(kernel["instructions"], []) for kernel in plan["kernels"])
+
+    assert instructions("f32", "mul") < 20 * 16
+    assert instructions("f64", "mul", float64=True, int64=True) > 20 * 64
+    assert instructions("i64", "div") > 20 * 64 * 10
