@@ -7,6 +7,19 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 say() { printf '== %s\n' "$*" >&2; }
 die() { printf '%s\n' "$*" >&2; exit 1; }
 
+# add_security_repository [sudo]: Debian 12 has LLVM 22 only there, and a system
+# that debootstrap made lacks it. A mirror keeps it beside the main one.
+add_security_repository() {
+  local sources mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  # shellcheck disable=SC2016
+  sources=$(apt-get indextargets --format '$(CODENAME) $(REPO_URI)')
+  mirror=$(sed -n -E 's|^bookworm (.*/debian)/?$|\1|p' <<<"$sources" | tail -n 1)
+  [[ -n $mirror && $sources != *bookworm-security* && ! -e $list ]] || return 0
+  say "Adding Debian's security repository, which has LLVM 22, in $list"
+  echo "deb $mirror-security bookworm-security main" | "$@" tee "$list" >/dev/null
+  "$@" apt-get update -qq || "$@" rm "$list"
+}
+
 # install_packages [PACKAGE...]: tools/packages.txt, and these too.
 install_packages() {
   local wanted missing=() package root=()
@@ -26,6 +39,7 @@ install_packages() {
     root=(sudo)
   fi
   "${root[@]}" apt-get update -qq || say "Some package lists could not be updated"
+  add_security_repository "${root[@]}"
   "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null ||
     die "Could not install them. On Debian 12, LLVM 22 is in the bookworm-security repository."
