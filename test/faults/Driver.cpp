@@ -99,6 +99,18 @@ void futures() {
   attempt([] { gc::Device().synchronize(); });
 }
 
+/// Uploads and kernels that follow others, with no wait in between.
+void uploads() {
+  Tensor total = upload() + 1;
+  gc::eval(total);
+  gc::eval(total = total + upload());
+  gc::Future<gc::Array> early = gc::readAsync(total);
+  gc::eval(total = total * 2);
+  gc::eval(total = total + 1);
+  REQUIRE(valuesOf(total) == Floats({7, 3, 15}));
+  REQUIRE(early.get().toVector<float>() == Floats({3, 1, 7}));
+}
+
 /// Each step halves the weights. One that is lost or taken twice shows.
 void training() {
   auto objective = [](gc::Layers net, Tensors) {
@@ -203,8 +215,9 @@ int main(int argc, char **argv) {
   if (name == "npy" || name == "checkpoint")
     return save(name);
   const std::map<std::string, void (*)()> scenarios{
-      {"reads", reads}, {"futures", futures},   {"training", training},
-      {"model", model}, {"embedded", embedded}, {"tuning", tuning}};
+      {"reads", reads},    {"futures", futures},   {"training", training},
+      {"model", model},    {"embedded", embedded}, {"tuning", tuning},
+      {"uploads", uploads}};
   for (int i = 3; i < argc; ++i) {
     std::fprintf(stderr, "plan: %s\n", argv[i]);
     faults::plan(argv[i]);

@@ -7,6 +7,7 @@
 #include "test/faults/FaultyVulkan.h"
 
 #include "runtime/vulkan/Api.h"
+#include "test/faults/CommandLog.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -114,6 +115,7 @@ Result wrapper(Arguments... values) {
     if constexpr (name.is("vkFreeMemory"))
       state().memories.erase(std::get<1>(arguments));
     real(values...);
+    logCommand<name>(arguments);
     // So that graphc has to flush and invalidate.
     if constexpr (name.is("vkGetPhysicalDeviceMemoryProperties"))
       for (VkMemoryType &type : std::get<1>(arguments)->memoryTypes)
@@ -131,14 +133,19 @@ Result wrapper(Arguments... values) {
     }
     if (fails)
       return function.error;
+    // A log must not depend on the device's pace, so polling is never lucky.
+    if (name.is("vkGetFenceStatus") && commandLog())
+      return VK_NOT_READY;
     // `lose` needs the queue to itself.
     if (!name.is("vkQueueSubmit", "vkQueueWaitIdle"))
       lock.unlock();
     VkResult result = real(values...);
     if (!lock)
       lock.lock();
-    if (result == VK_SUCCESS)
+    if (result == VK_SUCCESS) {
       follow<name>(arguments);
+      logCommand<name>(arguments);
+    }
     return result;
   }
 }
@@ -185,6 +192,11 @@ State::State() {
   WRAP(vkResetCommandPool, kDevice);
   WRAP(vkResetFences, kDevice);
   WRAP(vkWaitForFences, kHost);
+  COUNT(vkCmdCopyBuffer);
+  COUNT(vkCmdDispatch);
+  COUNT(vkCmdDispatchBase);
+  COUNT(vkCmdFillBuffer);
+  COUNT(vkCmdPipelineBarrier);
   COUNT(vkDestroyBuffer);
   COUNT(vkDestroyCommandPool);
   COUNT(vkDestroyDevice);

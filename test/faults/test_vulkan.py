@@ -15,7 +15,7 @@ from harness import BUILD, GRAPHC, ROOT, graphc, onnx_model, save_model
 
 FULL = os.environ.get("GRAPHC_TEST_FULL") == "true"
 DRIVER = BUILD / "test/bin/fault-driver"
-ONLY_COUNTED = r"vkDestroy|vkFree|vkQueueWaitIdle|vkGetPhysicalDeviceMemoryProperties"
+ONLY_COUNTED = r"vkCmd|vkDestroy|vkFree|vkQueueWaitIdle|vkGetPhysicalDeviceMemoryProperties"
 CAN_LOSE = ("vkQueueSubmit", "vkWaitForFences", "vkGetFenceStatus", "vkGetQueryPoolResults")
 CAUSES = {"vkCreateDevice": "failed to initialise", "vkMapMemory": "cannot map more memory"}
 KINDS = "Buffer CommandPool Device Fence PipelineCache PipelineLayout QueryPool ShaderModule"

@@ -258,7 +258,15 @@ TEST_F(ProgramTest, ASkippedDispatchPassesItsBarrierOn) {
   VolkDeviceTable spy{};
   spy.vkCmdBindPipeline = [](auto...) {};
   spy.vkCmdPushConstants = [](auto...) {};
-  spy.vkCmdPipelineBarrier = [](auto...) { calls += "barrier "; };
+  spy.vkCmdPipelineBarrier = [](auto, auto before, auto after, auto, auto count,
+                                auto memory, auto...) {
+    constexpr VkAccessFlags kWrites = VK_ACCESS_SHADER_WRITE_BIT,
+                            kBoth = kWrites | VK_ACCESS_SHADER_READ_BIT;
+    if ((before & after & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) && count == 1 &&
+        (memory->srcAccessMask & kWrites) &&
+        (memory->dstAccessMask & kBoth) == kBoth)
+      calls += "barrier ";
+  };
   spy.vkCmdDispatch = [](auto...) { calls += "dispatch "; };
   const vulkan::Executable &executable = program.executable();
   executable.record({spy, nullptr}, valueOf(executable.evaluate({0}, 0)));
