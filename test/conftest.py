@@ -11,6 +11,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "target_limits")
 
 import harness  # noqa: E402
+from target_limits import FULL  # noqa: E402
 
 
 def _present(device, reason):
@@ -34,10 +35,17 @@ def _find_gpu():
     return harness.Device("gpu", str(indices[0])) if indices else None
 
 
+def _lesser_devices(file):
+    """Those that a file of tests runs on as well. Elementwise kernels all have one structure."""
+    left_out = ("test_elementwise", "test_half_storage", "test_fuzzer")
+    wanted = FULL and file.parent.name == "kernels" and file.stem not in left_out
+    return ["minimum", "split"] if wanted else []
+
+
 def pytest_generate_tests(metafunc):
     both = ["portable", "native"]
     for fixture, others in (
-        ("device", both),
+        ("device", both + _lesser_devices(metafunc.definition.path)),
         ("backend", ["reference", *both]),
         ("matrices", ["native"]),
     ):

@@ -1,13 +1,12 @@
 """Small transformers from both of PyTorch's exporters, against PyTorch."""
 
 import functools
-import os
 import re
 
 import harness
 import numpy as np
 import pytest
-from target_limits import check_model, modelled_gpus
+from target_limits import FULL, check_model, modelled_gpus
 
 torch = pytest.importorskip("torch")
 tiny = pytest.importorskip("models.tiny")
@@ -68,12 +67,13 @@ def test_one_module_matches_pytorch(exported, name, exporter, stack, precision, 
 
 
 @pytest.mark.parametrize("precision", ["f32", "f16"])
+@pytest.mark.parametrize("exporter", tiny.EXPORTERS if FULL else ["torchscript"])
 @pytest.mark.parametrize("name", tiny.NETWORKS)
-def test_stays_inside_the_limits_of_modelled_gpus(exported, name, precision, tmp_path):
+def test_stays_inside_the_limits_of_modelled_gpus(exported, name, exporter, precision, tmp_path):
     samples = {"f32": ["apple-m1", "adreno-610"], "f16": ["amd-rdna3", "intel-arc-b580"]}
     targets = modelled_gpus(samples[precision][name in ("gpt2", "llama")])
     flags = ["--precision", precision, *ranges(name)]
-    check_model(exported(name, "torchscript"), tmp_path, *flags, targets=targets)
+    check_model(exported(name, exporter), tmp_path, *flags, targets=targets)
 
 
 @exporters
@@ -116,7 +116,7 @@ def test_every_length(form, most_compiles, portable, program, tmp_path):
         harness.graphc("compile", model, "-o", tmp_path / "m.gcm", *ranges("gpt2"), device=portable)
         model = tmp_path / "m.gcm"
     tokens = tiny.tokens(1, 256)
-    everything = form == "onnx" or os.environ.get("GRAPHC_TEST_FULL") == "true"
+    everything = form == "onnx" or FULL
     lengths = range(1, 257, 1 if everything else 15)
     for i, length in enumerate(lengths):
         np.save(tmp_path / f"x{i}.npy", tokens[:, :length].numpy())

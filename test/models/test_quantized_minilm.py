@@ -6,8 +6,10 @@ import onnx
 import pytest
 from batch import onnxruntime_outputs
 from quantizers import assert_matches_between_roundings, operators, quantize_weights
+from target_limits import check_model, modelled_gpus
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+RANGES = ["--dim", "batch_size=1..4", "--dim", "sequence_length=1..32"]
 SENTENCES = [
     "A kettle whistles.",
     "The ferry to the island was cancelled because of the storm last night.",
@@ -21,6 +23,11 @@ def download(name):
 
 def quantized(bits):
     return quantize_weights(onnx.load(download("onnx/model.onnx")), bits)
+
+
+def published():
+    """It quantises its activations too."""
+    return onnx.load(download("onnx/model_quantized.onnx"))
 
 
 def optimized():
@@ -54,7 +61,7 @@ def test_padded_batch(make, expected, feeds, device, tmp_path):
     assert not feeds["attention_mask"].all()
 
     module = tmp_path / "model.gcm"
-    flags = ["--dim", "batch_size=1..4", "--dim", "sequence_length=1..32", "-o", module]
+    flags = [*RANGES, "-o", module]
     flags += [] if device.target else ["--target", "native"]
     harness.graphc("compile", harness.save_model(model, tmp_path), *flags, device=device)
     assert harness.inspect(module)["weight_bytes"] < 1.05 * model.ByteSize()
@@ -63,6 +70,13 @@ def test_padded_batch(make, expected, feeds, device, tmp_path):
 
 
 def test_the_published_8_bit_model(feeds, device):
-    """It quantises its activations too."""
-    model = onnx.load(download("onnx/model_quantized.onnx"))
-    assert_matches_between_roundings(model, feeds, device=device)
+    assert_matches_between_roundings(published(), feeds, device=device)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda: quantized(8), lambda: quantized(4), optimized, published],
+    ids=["8-bit", "4-bit", "optimized", "published"],
+)
+def test_stays_inside_the_limits_of_modelled_gpus(make, pretrained, tmp_path):
+    check_model(make(), tmp_path, *RANGES, targets=modelled_gpus("adreno-610"))
