@@ -109,7 +109,8 @@ private:
       variables.insert(own[2]);
     if (opcode == kConstant && (own[3] != 0 || own.back() != 0))
       nonzero.insert(own[2]);
-    bool keepsUnknown = multiplies || adds || opcode == kExtract ||
+    // A sum does not: a constant term makes the two signs of a zero equal.
+    bool keepsUnknown = multiplies || opcode == kExtract ||
                         opcode == kBitcast || opcode == kConvert ||
                         opcode == kNegate || extended == kUnpackHalves;
     if (opcode == kLoad ? !variables.contains(own[3])
