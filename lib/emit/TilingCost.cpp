@@ -237,6 +237,9 @@ std::vector<Tiling> rankTilings(const Contraction &c, const Target &target,
     staged.unroll = 1;
     if (isDirect && tilings.size() < count / 4)
       tilings.push_back(staged);
+    tiling.unroll = 2;
+    if (isDirect && tilings.size() < count / 4)
+      tilings.push_back(tiling);
   }
   return tilings;
 }

@@ -91,12 +91,24 @@ VkResult createLayout(const Context &context, Owned<VkPipelineLayout> &layout) {
                        context.api.vkDestroyPipelineLayout, info);
 }
 
+/// NVIDIA's driver rounds to nearest unasked. Version 580, when asked, also
+/// makes every division exact, which slows GPT-2 by a fifth.
+VkPhysicalDeviceFloatControlsProperties
+controlsToUse(const PhysicalDevice &physical) {
+  VkPhysicalDeviceFloatControlsProperties controls = physical.floatControls;
+  if (physical.info.driver.starts_with("NVIDIA") &&
+      controls.roundingModeIndependence !=
+          VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE)
+    controls.shaderRoundingModeRTEFloat32 = VK_FALSE;
+  return controls;
+}
+
 VkResult createPipeline(const Context &context, const Kernel &kernel,
                         bool canCut, VkPipelineLayout layout,
                         VkPipelineCache cache, Owned<VkPipeline> &pipeline) {
   const VolkDeviceTable &api = context.api;
   std::vector<uint32_t> spirv =
-      addFloatControls(kernel.spirv, context.physical.floatControls);
+      addFloatControls(kernel.spirv, controlsToUse(context.physical));
   constexpr uint32_t kSwiftShaderVendor = 0x1ae0;
   if (context.physical.properties.vendorID == kSwiftShaderVendor)
     spirv = castPointersThroughWords(spirv);
