@@ -9,6 +9,11 @@ using namespace mlir;
 namespace graphc::fuzz {
 namespace {
 
+/// As most GPUs do with f32, and lavapipe does not.
+float flushed(float x) {
+  return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
+}
+
 /// How a cell holds a number.
 struct Scalar {
   explicit Scalar(Type type) : bits(type.getIntOrFloatBitWidth()) {}
@@ -18,12 +23,12 @@ struct Scalar {
     return int64_t(x << (64 - bits)) >> (64 - bits);
   }
   double toFloat(Cell x) const {
-    return bits == 32 ? std::bit_cast<float>(uint32_t(x))
+    return bits == 32 ? flushed(std::bit_cast<float>(uint32_t(x)))
                       : std::bit_cast<double>(x);
   }
   template <typename Number>
   Cell fromNumber(Number x) const {
-    return bits == 32 ? std::bit_cast<uint32_t>(float(x))
+    return bits == 32 ? std::bit_cast<uint32_t>(flushed(float(x)))
                       : std::bit_cast<Cell>(double(x));
   }
 
