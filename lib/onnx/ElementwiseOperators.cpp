@@ -48,17 +48,23 @@ Tensor modulo(Node &node) {
                 node.input(0), node.input(1));
 }
 
-/// f32 rounds every integer beyond 2^24 to an even one, which would lose the
-/// sign of an odd power.
-Tensor withSignOfOddPowers(const Node &node, const Tensor &power) {
-  constexpr int64_t kExact = 1 << 24;
+/// f32 rounds every integer beyond this to an even one.
+constexpr int64_t kExact = 1 << 24;
+
+bool mayHaveLargeIntegerExponent(const Node &node) {
   Tensor exponent = node.input(1);
   std::optional<Dims> known = node.peekDims(exponent);
-  if (!isInteger(exponent.dtype()) || byteSize(exponent.dtype()) < 4 ||
-      (known && llvm::all_of(*known, [](const Dim &n) {
-         return n.range().lo >= -kExact && n.range().hi <= kExact;
-       })))
+  return isInteger(exponent.dtype()) && byteSize(exponent.dtype()) >= 4 &&
+         !(known && llvm::all_of(*known, [](const Dim &n) {
+             return n.range().lo >= -kExact && n.range().hi <= kExact;
+           }));
+}
+
+/// Restores the sign that a power loses when its exponent is rounded.
+Tensor withSignOfOddPowers(const Node &node, const Tensor &power) {
+  if (!mayHaveLargeIntegerExponent(node))
     return power;
+  Tensor exponent = node.input(1);
   Tensor isOdd = equal(binary(BinaryKind::And, exponent, 1), 1);
   Tensor isLarge = unary(UnaryKind::Abs, cast(exponent, DType::F32)) >= kExact;
   return where(isOdd & isLarge & (node.input(0) < 0), -power, power);
@@ -72,15 +78,19 @@ Tensor power(Node &node) {
         binary(BinaryKind::Pow, cast(base, working), cast(exponent, working)),
         dtype);
   };
-  if (dtype == exponent.dtype() ||
-      (isInteger(dtype) && isInteger(exponent.dtype())))
+  if (dtype == exponent.dtype())
     return powerIn(dtype);
+  if (isInteger(dtype) && isInteger(exponent.dtype()))
+    return powerIn(mayHaveLargeIntegerExponent(node) ? DType::I64 : dtype);
   if (isFloat(dtype))
     return dtype == DType::F64 ? powerIn(dtype)
                                : withSignOfOddPowers(node, powerIn(DType::F32));
   // A float power that falls just short of a whole number would be truncated.
+  // A huge exponent would saturate to an odd one.
+  Tensor isWhole = equal(unary(UnaryKind::Floor, exponent), exponent);
+  Tensor fits = unary(UnaryKind::Abs, cast(exponent, DType::F32)) < kExact;
   return where(
-      equal(unary(UnaryKind::Floor, exponent), exponent), powerIn(dtype),
+      isWhole & fits, powerIn(dtype),
       powerIn(exponent.dtype() == DType::F64 ? DType::F64 : DType::F32));
 }
 

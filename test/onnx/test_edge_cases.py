@@ -162,6 +162,9 @@ def test_powers_of_negative_bases(backend):
     integers = batch.given([-3, 7, 10], np.int32)
     batch.case("Pow", integers, batch.given([3.0, 9.0, 0.5]), want=[-27, 40353607, 3])
     batch.case("Pow", integers, batch.given([2, 0, 9]), want=[9, 1, 10**9])
+    units = batch.given([-1, 0, 1], np.int32)
+    batch.case("Pow", units, batch.given([2.0**32] * 3), want=[1, 0, 1])
+    batch.case("Pow", units, batch.given([2**32] * 3, np.int64), want=[1, 0, 1])
     batch.check(backend)
 
 
