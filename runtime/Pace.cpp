@@ -1,5 +1,7 @@
 #include "runtime/Pace.h"
 
+#include "runtime/SpirvWords.h"
+
 #include <algorithm>
 #include <limits>
 
@@ -25,18 +27,6 @@ constexpr double kCopiedBytesPerSecond = 4e9;
 
 /// Bounds the size of a recording, whatever a module claims.
 constexpr double kMostParts = 1 << 16;
-
-/// In a part of a grid, `gl_NumWorkGroups` would be the size of the part.
-bool readsGridSize(std::span<const uint32_t> spirv) {
-  // From the SPIR-V specification.
-  constexpr uint32_t kDecorate = 4 << 16 | 71, kBuiltIn = 11,
-                     kNumWorkgroups = 24;
-  for (size_t at = 0; at + 3 < spirv.size(); ++at)
-    if (spirv[at] == kDecorate && spirv[at + 2] == kBuiltIn &&
-        spirv[at + 3] == kNumWorkgroups)
-      return true;
-  return false;
-}
 
 double amount(const Expression &expression, const SymbolBindings &symbols) {
   return double(std::max<int64_t>(expression.evaluate(symbols).value_or(0), 0));
@@ -86,6 +76,7 @@ std::vector<bool> Pace::findKernelsToCut(const ModuleContents &module,
     if (cost.of(grid) > secondsPerSubmit / 4)
       isLong[dispatch.kernel] = true;
   }
+  // In a part of a grid, `gl_NumWorkGroups` would be the size of the part.
   for (size_t i = 0; i < isLong.size(); ++i)
     isLong[i] = isLong[i] && !readsGridSize(plan.kernels[i].spirv);
   return isLong;

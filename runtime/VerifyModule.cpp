@@ -1,5 +1,6 @@
 #include "runtime/ModuleFormat.h"
 #include "runtime/Shapes.h"
+#include "runtime/SpirvWords.h"
 
 #include <algorithm>
 #include <bit>
@@ -100,8 +101,7 @@ private:
 
   void check(const Kernel &kernel, const Target &required) {
     constexpr uint32_t kSpirvMagic = 0x07230203;
-    constexpr size_t kSpirvHeaderWords = 5;
-    require(kernel.spirv.size() > kSpirvHeaderWords &&
+    require(kernel.spirv.size() > kHeaderWords &&
                 kernel.spirv[0] == kSpirvMagic,
             "a kernel is not SPIR-V");
     check(kernel.instructions);

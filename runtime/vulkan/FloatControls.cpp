@@ -1,6 +1,6 @@
 #include "runtime/vulkan/FloatControls.h"
 
-#include "runtime/vulkan/Instructions.h"
+#include "runtime/SpirvWords.h"
 
 namespace graphc::runtime::vulkan {
 namespace {

@@ -1,6 +1,6 @@
 #include "runtime/vulkan/HiddenOperands.h"
 
-#include "runtime/vulkan/Instructions.h"
+#include "runtime/SpirvWords.h"
 
 #include <map>
 #include <set>
@@ -13,12 +13,12 @@ constexpr uint32_t kExtInst = 12, kEntryPoint = 15, kTypeVoid = 19,
                    kTypeBool = 20, kTypeInt = 21, kTypeFloat = 22,
                    kTypeVector = 23, kTypePointer = 32, kLastType = 39,
                    kConstant = 43, kConstantNull = 46, kFunction = 54,
-                   kVariable = 59, kLoad = 61, kDecorate = 71, kExtract = 81,
-                   kConvert = 115, kBitcast = 124, kNegate = 127, kAdd = 129,
-                   kSubtract = 131, kMultiply = 133, kDivide = 136,
-                   kSelect = 169, kNotEqual = 171, kLabel = 248;
+                   kVariable = 59, kLoad = 61, kExtract = 81, kConvert = 115,
+                   kBitcast = 124, kNegate = 127, kAdd = 129, kSubtract = 131,
+                   kMultiply = 133, kDivide = 136, kSelect = 169,
+                   kNotEqual = 171, kLabel = 248;
 constexpr uint32_t kFma = 50, kUnpackHalves = 62;
-constexpr uint32_t kInput = 1, kBuiltIn = 11, kNumWorkgroups = 24;
+constexpr uint32_t kInput = 1;
 
 class Rewriter {
 public:
@@ -144,13 +144,11 @@ private:
 } // namespace
 
 std::vector<uint32_t> hideFloatOperands(std::span<const uint32_t> spirv) {
+  if (readsGridSize(spirv))
+    return {spirv.begin(), spirv.end()};
   Rewriter rewriter(spirv);
-  for (Instruction own : instructionsOf(spirv)) {
-    if (own[0] == headOf(kDecorate, 4) && own[2] == kBuiltIn &&
-        own[3] == kNumWorkgroups)
-      return {spirv.begin(), spirv.end()};
+  for (Instruction own : instructionsOf(spirv))
     rewriter.visit(own);
-  }
   return rewriter.words;
 }
 

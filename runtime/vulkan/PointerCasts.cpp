@@ -1,6 +1,6 @@
 #include "runtime/vulkan/PointerCasts.h"
 
-#include "runtime/vulkan/Instructions.h"
+#include "runtime/SpirvWords.h"
 
 namespace graphc::runtime::vulkan {
 

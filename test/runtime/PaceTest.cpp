@@ -33,8 +33,8 @@ TEST(Pace, OnlyWorkThatIsLongOnTheDeviceIsCut) {
 
 TEST(Pace, AShaderThatReadsTheSizeOfItsGridIsNotCut) {
   ModuleContents module = sample(10000);
-  // OpDecorate %9 BuiltIn NumWorkgroups
-  module.plans[0].kernels[0].spirv = {4 << 16 | 71, 9, 11, 24};
+  // A header, and OpDecorate %9 BuiltIn NumWorkgroups.
+  module.plans[0].kernels[0].spirv = {0, 0, 0, 0, 0, 4 << 16 | 71, 9, 11, 24};
   EXPECT_FALSE(isCut(paceOf(DeviceType::Integrated, 0), module));
 }
 

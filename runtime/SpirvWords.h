@@ -1,4 +1,4 @@
-// Takes SPIR-V apart, for the changes that some drivers need.
+// Takes SPIR-V apart, for the little that the runtime reads and changes in it.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace graphc::runtime::vulkan {
+namespace graphc::runtime {
 
 /// The header's size, and the place in it of the first id that is not in use.
 inline constexpr size_t kHeaderWords = 5, kNextId = 3;
@@ -28,4 +28,14 @@ instructionsOf(std::span<const uint32_t> spirv) {
   return all;
 }
 
-} // namespace graphc::runtime::vulkan
+/// From the SPIR-V specification.
+inline constexpr uint32_t kDecorate = 71, kBuiltIn = 11, kNumWorkgroups = 24;
+
+inline bool readsGridSize(std::span<const uint32_t> spirv) {
+  return std::ranges::any_of(instructionsOf(spirv), [](Instruction own) {
+    return own[0] == headOf(kDecorate, 4) && own[2] == kBuiltIn &&
+           own[3] == kNumWorkgroups;
+  });
+}
+
+} // namespace graphc::runtime
