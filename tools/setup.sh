@@ -17,7 +17,8 @@ add_security_repository() {
   [[ -n $mirror && $sources != *bookworm-security* && ! -e $list ]] || return 0
   say "Adding Debian's security repository, which has LLVM 22, in $list"
   echo "deb $mirror-security bookworm-security main" | "$@" tee "$list" >/dev/null
-  "$@" apt-get update -qq || "$@" rm "$list"
+  "$@" apt-get update -qq --no-list-cleanup -o Dir::Etc::SourceList="$list" \
+    -o Dir::Etc::SourceParts=- || "$@" rm "$list"
 }
 
 # install_packages [PACKAGE...]: tools/packages.txt, and these too.

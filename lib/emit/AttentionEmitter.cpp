@@ -134,7 +134,9 @@ public:
     std::vector<Config> configs;
     for (const AttentionTiling &tiling :
          rankTilings({cast<AttentionOp>(anchorOf(fusion)), target}, target))
-      if (configs.size() < kMostCandidates)
+      // A given config that names no parts has one.
+      if (configs.size() < kMostCandidates &&
+          (tiling.parts == 1 || !fusion.getConfig()))
         configs.push_back(tiling.toConfig());
     return configs;
   }

@@ -118,7 +118,7 @@ Result<Rig> Rig::createApart(const Device &device,
 
 Status Rig::fill(const SymbolValues &extents, float low, float high) {
   const Program &program = programs.front();
-  const ModuleContents &contents = program.module().contents();
+  const ModuleContents &contents = this->contents();
   SymbolBindings symbols;
   for (const Symbol &symbol : contents.symbols)
     symbols.push_back(extents.at(symbol.name));

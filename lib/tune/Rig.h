@@ -32,6 +32,10 @@ public:
   /// Those that were not left out. The first is 0.
   const std::vector<size_t> &ranks() const { return present; }
 
+  const runtime::ModuleContents &contents() const {
+    return programs.front().module().contents();
+  }
+
   /// Makes the tensors, from a fixed seed. Floats lie in `low`..`high`.
   runtime::Status fill(const SymbolValues &extents, float low, float high);
 

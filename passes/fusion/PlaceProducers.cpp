@@ -284,13 +284,20 @@ bool Placer::gathersMany(Value value) const {
   constexpr size_t kMostVisits = 32;
   SetVector<Value> seen;
   seen.insert(value);
-  double bytes = 0;
-  for (size_t i = 0; i < std::min(seen.size(), kMostVisits); ++i) {
-    Value source = seen[i];
-    if (plan.isStored(source))
-      bytes += maxBytes(source);
+  SmallVector<Value> loaded;
+  for (size_t i = 0; i < std::min(seen.size(), kMostVisits); ++i)
+    if (plan.isStored(seen[i]))
+      loaded.push_back(seen[i]);
     else
-      seen.insert_range(source.getDefiningOp()->getOperands());
+      seen.insert_range(seen[i].getDefiningOp()->getOperands());
+  double bytes = 0;
+  for (Value source : loaded) {
+    // A slice loads only as much as it gives.
+    double read = 0;
+    for (Operation *user : source.getUsers())
+      if (user->getNumResults() == 1 && seen.contains(user->getResult(0)))
+        read += maxBytes(isa<SliceOp>(user) ? user->getResult(0) : source);
+    bytes += std::min(read, maxBytes(source));
   }
   return bytes >= 3 * maxBytes(value);
 }

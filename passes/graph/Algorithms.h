@@ -31,7 +31,8 @@ inline constexpr int64_t kLongestDepth = 1 << 18;
 
 /// The parts that would fill the device, and are short enough for one kernel.
 int64_t countDepthParts(MatmulOp op);
-/// The parts that pay because the kernel of a norm behind `op` adds them, or 1.
+/// The parts of a product by weights that pay because the kernel of a norm
+/// behind it adds them, or 1.
 int64_t countFreeDepthParts(MatmulOp op);
 mlir::Value splitDepth(MatmulOp op, GraphBuilder &builder);
 

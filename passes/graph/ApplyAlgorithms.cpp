@@ -24,13 +24,7 @@ bool isContraction(Operation *op) {
 }
 
 /// A race of one op would not see that a norm adds the parts for nothing.
-bool hasFreeParts(MatmulOp op) {
-  // The kernel for a few rows fills the device by itself.
-  constexpr int64_t kFewRows = 8;
-  return sourceConstant(op.getRhs()) &&
-         shapeOf(op.getType()).end()[-2].range().hi > kFewRows &&
-         countFreeDepthParts(op) > 1;
-}
+bool hasFreeParts(MatmulOp op) { return countFreeDepthParts(op) > 1; }
 
 /// Whether `algorithm` has a chance against the first of `rankAlgorithms`.
 bool isPlausible(Operation *op, Algorithm algorithm) {

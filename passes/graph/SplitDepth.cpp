@@ -48,6 +48,13 @@ bool isReducedNext(MatmulOp op) {
   return false;
 }
 
+/// A second reader would keep a copy in another order.
+bool isUnsharedWeight(Value value) {
+  while (value.hasOneUse() && value.getDefiningOp<ViewOpInterface>())
+    value = value.getDefiningOp()->getOperand(0);
+  return value.hasOneUse() && value.getDefiningOp<ConstantOp>();
+}
+
 /// A few parts are added by the kernel that reads them, often a norm's.
 Value addParts(GraphBuilder &builder, Value sums, const Dim &parts) {
   constexpr int64_t kFew = 8;
@@ -85,11 +92,15 @@ int64_t countDepthParts(MatmulOp op) {
 /// it from 4.0 to 4.5. With 512 rows, a depth of 768 no longer gains.
 int64_t countFreeDepthParts(MatmulOp op) {
   constexpr int64_t kMostParts = 4, kDeep = 2048;
+  // Fewer rows have a kernel that fills the device by itself, and a greater
+  // depth may want more parts.
+  constexpr int64_t kFewRows = 8, kDeepest = 8192;
   Dim depth = shapeOf(op.getLhs()).back();
   int64_t tiles = countTiles(op), units = unitsOf(op);
-  if (!depth.isConstant() || depth.value() > kLongestDepth ||
+  if (!depth.isConstant() || depth.value() > kDeepest ||
+      shapeOf(op.getType()).end()[-2].range().hi <= kFewRows ||
       tiles >= (depth.value() >= kDeep ? units : units / 2) ||
-      !isReducedNext(op))
+      !isUnsharedWeight(op.getRhs()) || !isReducedNext(op))
     return 1;
   int64_t parts =
       std::min<int64_t>({kMostParts, depth.value() / kShortestPart,

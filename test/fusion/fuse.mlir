@@ -177,6 +177,18 @@ func.func @a_sum_of_two_is_recomputed(%a: !row, %b: !row, %w: tensor<1x5xf32>) -
   return %y : !row
 }
 
+// CHECK-LABEL: func @a_slice_is_read_in_place(
+// CHECK-NOT:     :2 = graph.fusion
+// CHECK:         return
+// APART-LABEL: func @a_slice_is_read_in_place(
+func.func @a_slice_is_read_in_place(%x: tensor<3x15xf32>, %w: tensor<1x5xf32>) -> !row {
+  %s = graph.slice %x starts [0, 5] sizes [3, 5] steps [1, 1] : tensor<3x15xf32>
+  %m = graph.reduce mean %s [1] : !row
+  %p = graph.matmul %m, %w : tensor<3x1xf32>, tensor<1x5xf32>
+  %y = graph.binary add %p, %s : !row
+  return %y : !row
+}
+
 // The reduction waits for the product, so it cannot store its operand.
 // CHECK-LABEL: func @an_earlier_kernel_reads_the_sum(
 // CHECK-NOT:     :2 = graph.fusion

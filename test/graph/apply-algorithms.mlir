@@ -93,3 +93,22 @@ func.func @parts_would_cost_a_kernel(%a: tensor<19x512xf32>) -> (tensor<19x7xf32
   %y = graph.reduce mean %p [0] : tensor<19x7xf32>
   return %p, %y : tensor<19x7xf32>, tensor<1x7xf32>
 }
+
+// CHECK-LABEL: func @shared_weights_keep_one_order(
+// CHECK-NOT:     graph.slice
+// CHECK:         return
+func.func @shared_weights_keep_one_order(%a: tensor<19x512xf32>, %b: tensor<19x512xf32>) -> (tensor<19x1xf32>, tensor<19x7xf32>) {
+  %w = graph.constant dense<0.5> : tensor<512x7xf32>
+  %p = graph.matmul %a, %w : tensor<19x512xf32>, tensor<512x7xf32>
+  %q = graph.matmul %b, %w : tensor<19x512xf32>, tensor<512x7xf32>
+  %y = graph.reduce mean %p [1] : tensor<19x7xf32>
+  return %y, %q : tensor<19x1xf32>, tensor<19x7xf32>
+}
+
+// CHECK-LABEL: func @a_reduction_does_not_limit_a_deep_split(
+// CHECK:         graph.matmul %{{.+}} : tensor<32x9x512xf32>, tensor<32x512x7xf32>
+func.func @a_reduction_does_not_limit_a_deep_split(%a: tensor<9x16384xf32>, %b: tensor<16384x7xf32>) -> tensor<9x1xf32> {
+  %p = graph.matmul %a, %b : tensor<9x16384xf32>, tensor<16384x7xf32>
+  %y = graph.reduce max %p [1] : tensor<9x7xf32>
+  return %y : tensor<9x1xf32>
+}

@@ -20,7 +20,7 @@ def operands(p, batch, queries, keys, depth, width, dtype):
 def small_tiles(p, device, dtype, held=1, stages=1, **more):
     """Two units, and steps of one or two fragments."""
     rows = {"native": 8, "gpu": 16}.get(device.name, 1) if dtype == "f16" else 1
-    config = dict(tile_q=2 * held * rows, tile_k=max(rows, 8), units=2, parts=1, stages=stages)
+    config = dict(tile_q=2 * held * rows, tile_k=max(rows, 8), units=2, stages=stages)
     return p.fusion("attention", **config, **more)
 
 

@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <set>
 #include <thread>
 
 namespace graphc::tune {
@@ -200,6 +201,12 @@ TEST_F(TuneTest, EveryCopyOfAColdInputGivesTheSameResult) {
   ASSERT_TRUE(warm.fill({}, -1, 1).ok() && cold.fill({}, -1, 1).ok());
   for (int turn = 0; turn < 3; ++turn)
     EXPECT_EQ(sumsOf(cold), sumsOf(warm));
+  std::set<uint64_t> read;
+  for (const runtime::Dispatch &dispatch : cold.contents().plans[0].dispatches)
+    for (const runtime::Parameter &parameter : dispatch.tabled)
+      if (parameter.kind == runtime::Parameter::Kind::Input)
+        read.insert(parameter.index);
+  EXPECT_EQ(read.size(), 64u);
   cold.keepCodeLoaded();
   EXPECT_EQ(valueOf(cold.time({0, 1, 1})).size(), 3u);
 }
