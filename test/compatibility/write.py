@@ -36,7 +36,8 @@ def digests(folder):
 
 def is_released(folder):
     tags = ["git", "-C", HERE, "tag", "--list", folder.name, f"v{folder.name}"]
-    return (folder / SEAL).exists() or bool(subprocess.run(tags, capture_output=True).stdout)
+    is_tagged = shutil.which("git") and subprocess.run(tags, capture_output=True).stdout
+    return (folder / SEAL).exists() or bool(is_tagged)
 
 
 def write_case(name, case, folder, target):
