@@ -125,6 +125,9 @@ def test_c_and_cpp_programs(path, portable, tmp_path):
     flags = [standard, *cache[f"CMAKE_{language}_FLAGS"].split(), "-I", ROOT / "include"]
     flags += ["-L", BUILD / "lib", f"-Wl,-rpath,{BUILD}/lib", "-lgraphc"]
     flags += ["-lgraphc-runtime"] * (language == "C")
+    if any(str(flag).startswith("-fsanitize=") for flag in flags):
+        # Otherwise the stack of a driver's leak ends at `new`, and no suppression matches it.
+        flags.append("-fsanitize-link-c++-runtime")
     sh(cache[f"CMAKE_{language}_COMPILER"], path, *flags, "-o", tmp_path / "program")
     assert sh(tmp_path / "program", affine_model(tmp_path), **portable.environment) == "passed\n"
 

@@ -313,8 +313,8 @@ Value scan(Generator &g, Value x) {
 Value pool(Generator &g, Value x) {
   Dims sizes = shapeOf(x), low(sizes.size()), high = low;
   Ints window(sizes.size(), 1), strides = window, dilations = window;
-  for (int64_t axis :
-       llvm::drop_begin(g.axesOf(x), rankOf(x) > 3 && g.percent(50))) {
+  auto axes = g.axesOf(x);
+  for (int64_t axis : llvm::drop_begin(axes, rankOf(x) > 3 && g.percent(50))) {
     bool isGlobal = sizes[axis].isConstant() && g.percent(15);
     window[axis] = isGlobal ? sizes[axis].value() : g.between(1, 4);
     if (!isGlobal) {
