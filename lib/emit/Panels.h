@@ -2,13 +2,14 @@
 #pragma once
 
 #include "lib/emit/Evaluator.h"
+#include "lib/emit/Iterations.h"
 
 namespace graphc::emit {
 
 /// Larger heads leave a unit's sums no room in its registers.
 inline constexpr int64_t kLargestHead = 256;
-/// Of the loop iterations that `generateKernel` allows a thread.
-inline constexpr int64_t kMostIterations = 59000;
+/// A walk's share of a thread's iterations. The rest is for its operands.
+inline constexpr int64_t kMostIterations = kMaxIterations - 6000;
 
 /// Rows of 16-byte chunks in shared memory.
 struct Panel {
