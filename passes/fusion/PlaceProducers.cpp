@@ -281,7 +281,8 @@ bool Placer::joinsItsReader(Operation *op, ArrayRef<Read> reads) {
 
 /// Whether computing `value` reads more memory than storing and loading it.
 bool Placer::gathersMany(Value value) const {
-  constexpr size_t kMostVisits = 32;
+  // Enough to find the parts of a split product beside a long residual stream.
+  constexpr size_t kMostVisits = 128;
   SetVector<Value> seen;
   seen.insert(value);
   SmallVector<Value> loaded;

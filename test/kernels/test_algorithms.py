@@ -1,5 +1,7 @@
 """Each algorithm for a contraction, forced, against the reference."""
 
+import re
+
 import harness
 import numpy as np
 import pytest
@@ -80,6 +82,37 @@ def test_a_norm_adds_the_parts_and_stores_the_residual(device, precision):
     feeds = dict(x=rng.standard_normal((19, 768), "f"), r=rng.standard_normal((19, 32), "f"))
     got = harness.run(model, feeds, *flags, device=device)
     harness.assert_matches(got["y"], harness.run(model, feeds)["y"], precision)
+
+
+def test_every_norm_of_a_long_stream_stores_the_residual():
+    """A norm that stored only its branch would leave the later ones to add up the stream."""
+    rng = np.random.default_rng(0)
+    shapes = dict(up=(32, 1024), down=(1024, 32), bias=32, g=32)
+    layers = 8
+    body = "".join(
+        f"""n{i} = LayerNormalization(s{i}, g{i})
+            u{i} = MatMul(n{i}, up{i})
+            h{i} = Relu(u{i})
+            d{i} = MatMul(h{i}, down{i})
+            b{i} = Add(bias{i}, d{i})
+            s{i + 1} = Add(s{i}, b{i})
+        """
+        for i in range(layers)
+    )
+    model = harness.onnx_model(
+        f"""(float[1, 19, 32] s0) => (float[1, 19, 32] y) {{
+            {body} y = LayerNormalization(s{layers}, g0)
+        }}""",
+        weights={
+            f"{name}{i}": rng.standard_normal(shape, "f")
+            for name, shape in shapes.items()
+            for i in range(layers)
+        },
+    )
+    fused = harness.emit(model, "optimized", "--precision", "f16", device=harness.PORTABLE)
+    norms = re.findall(r'graph.fusion "row"\((.*?)\)', fused)
+    # The stream, the parts, the bias and the scale.
+    assert [len(operands.split(",")) for operands in norms[1:]] == [4] * layers
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-fusion"]])
