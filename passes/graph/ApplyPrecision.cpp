@@ -16,10 +16,6 @@ using namespace mlir;
 namespace graphc::graph {
 namespace {
 
-/// Arithmetic with a constant may cost an activation 8 of its 30 binades.
-constexpr double kLargestOperand = 0x1p8;
-constexpr double kSmallestFactor = 0x1p-8;
-
 bool isF32(Value value) {
   return isGraphTensor(value.getType()) && dtypeOf(value) == DType::F32;
 }

@@ -6,6 +6,8 @@
 namespace graphc::graph {
 
 inline constexpr double kLargestHalf = 65504, kSmallestNormalHalf = 0x1p-14;
+/// Arithmetic with a constant may cost an activation 8 of f16's 30 binades.
+inline constexpr double kLargestOperand = 0x1p8, kSmallestFactor = 0x1p-8;
 
 /// The constant of which `value` is a view, through any number of views.
 ConstantOp sourceConstant(mlir::Value value);

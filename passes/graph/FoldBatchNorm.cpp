@@ -57,11 +57,14 @@ struct Chain {
 };
 
 /// Whether weights times `scale` stay finite, and about as near to the middle
-/// of f16's range as they were. Another scale remains an op of its own.
+/// of f16's range as they were, and the shift is too small to cancel most bits
+/// of the product. Other constants remain ops of their own.
 bool isModerate(const Chain &chain) {
+  double largestShift = byteSize(dtypeOf(chain.end)) > 2 ? kLargestOperand : 16;
   double largest = 0;
   for (auto [scale, shift] : llvm::zip_equal(chain.scale, chain.shift)) {
-    if (!std::isfinite(scale) || !std::isfinite(shift))
+    if (!std::isfinite(scale) || !std::isfinite(shift) ||
+        std::fabs(shift) > largestShift)
       return false;
     largest = std::max(largest, std::fabs(scale));
   }
@@ -112,8 +115,8 @@ std::optional<HostTensor> elementsOf(Value view) {
   return results ? std::optional(results->front()) : std::nullopt;
 }
 
-/// Whether f16 holds every shift, and the largest weight of every channel with
-/// as many bits as before. The other types have range to spare.
+/// Whether f16 holds the largest weight of every channel with as many bits as
+/// before. The other types have range to spare.
 bool fitsHalf(const Chain &chain, Value view, int64_t axis) {
   std::optional<HostTensor> weights = elementsOf(beforeBroadcast(view));
   if (!weights)
@@ -124,11 +127,10 @@ bool fitsHalf(const Chain &chain, Value view, int64_t axis) {
     double &most = largest[i / around.inner % around.extent];
     most = std::max(most, std::fabs(weights->getFloat(i)));
   }
-  for (auto [channel, scale, shift] :
-       llvm::enumerate(chain.scale, chain.shift)) {
+  for (auto [channel, scale] : llvm::enumerate(chain.scale)) {
     double before = largest[channel % largest.size()],
            after = before * std::fabs(scale);
-    if (std::max(after, std::fabs(shift)) > kLargestHalf ||
+    if (after > kLargestHalf ||
         (scale != 0 && after < std::min(before, kSmallestNormalHalf)))
       return false;
   }

@@ -11,6 +11,8 @@
 #include "passes/graph/Permutation.h"
 #include "passes/graph/Rules.h"
 
+#include <cmath>
+
 using namespace mlir;
 
 namespace graphc::graph {
@@ -102,11 +104,15 @@ std::optional<Scores> matchScores(Value value, int depth = kLongestChain) {
 }
 
 /// Moves numbers by which `value` was multiplied, also before views, to
-/// `scale`.
+/// `scale`, while that stays moderate: another factor may be what brings the
+/// operand into its type's range.
 Value takeFactors(Value value, double &scale, GraphBuilder &builder) {
   if (!value.hasOneUse())
     return value;
   if (Scaled scaled = withoutFactor(value); scaled.value != value) {
+    double magnitude = std::fabs(scale * scaled.factor);
+    if (magnitude < kSmallestFactor || magnitude > kLargestOperand)
+      return value;
     scale *= scaled.factor;
     return takeFactors(scaled.value, scale, builder);
   }
@@ -205,8 +211,10 @@ Value recognizeAttention(MatmulOp op, GraphBuilder &builder) {
 
   inheritLocation(builder, softmax);
   inheritLocation(builder, scores->product);
-  Value query = takeFactors(scores->product.getLhs(), scores->scale, builder);
-  Value key = takeFactors(scores->product.getRhs(), scores->scale, builder);
+  double ofQuery = 1, ofKey = 1;
+  Value query = takeFactors(scores->product.getLhs(), ofQuery, builder);
+  Value key = takeFactors(scores->product.getRhs(), ofKey, builder);
+  scores->scale *= ofQuery * ofKey;
   for (const Mask &whole : std::exchange(scores->masks, {}))
     scores->masks.append(splitMask(whole, builder));
   Value mask;

@@ -84,3 +84,26 @@ func.func @scales_that_stay(%x: !m) -> (!m, !m, !m, !m, !m, !m) {
   %reciprocal = graph.binary div %columns, %e : !m
   return %alongRows, %shared, %afterShared, %withoutWeights, %outOfRange, %reciprocal : !m, !m, !m, !m, !m, !m
 }
+
+// Adding and subtracting 1.5 * 2^23 rounds to a whole number.
+// CHECK-LABEL: func @large_shifts_stay(
+// CHECK:         graph.binary add
+// CHECK-NEXT:    graph.binary sub
+// CHECK:         graph.binary sub
+// CHECK-NEXT:    graph.binary div
+func.func @large_shifts_stay(%x: !m, %half: !h) -> (!m, !h) {
+  %w = graph.constant dense<1.0> : !m
+  %c = graph.constant dense<12582912.0> : tensor<1x1xf32>
+  %magic = graph.broadcast %c [2, 2] : tensor<1x1xf32>
+  %y = graph.matmul %x, %w : !m, !m
+  %up = graph.binary add %y, %magic : !m
+  %rounded = graph.binary sub %up, %magic : !m
+
+  %v = graph.constant dense<1.0> : !h
+  %m = graph.constant dense<100.0> : tensor<1x1xf16>
+  %mean = graph.broadcast %m [2, 2] : tensor<1x1xf16>
+  %z = graph.matmul %half, %v : !h, !h
+  %centred = graph.binary sub %z, %mean : !h
+  %scaled = graph.binary div %centred, %mean : !h
+  return %rounded, %scaled : !m, !h
+}

@@ -146,3 +146,19 @@ func.func @padding_parts_from_a_causal_mask(%q: !q, %kt: !kt, %v: !q, %kept: !ke
   %z = graph.matmul %p2, %v : !s, !q
   return %y, %z : !q, !q
 }
+
+// Without them, the operands might not fit the type that they are stored in.
+// CHECK-LABEL: func @extreme_factors_stay_on_their_operands(
+// CHECK:         %[[Q:.+]] = graph.binary mul
+// CHECK:         graph.binary div
+// CHECK:         graph.attention %[[Q]], {{.+}} scale 1.000000e+00 :
+func.func @extreme_factors_stay_on_their_operands(%q: !q, %kt: !kt, %v: !q) -> !q {
+  %a = graph.constant dense<1.0e5> : !q
+  %b = graph.constant dense<1.0e5> : !kt
+  %larger = graph.binary mul %q, %a : !q
+  %smaller = graph.binary div %kt, %b : !kt
+  %raw = graph.matmul %larger, %smaller : !q, !kt
+  %p = graph.softmax %raw [1] : !s
+  %y = graph.matmul %p, %v : !s, !q
+  return %y : !q
+}

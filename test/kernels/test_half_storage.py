@@ -4,6 +4,7 @@ import math
 
 import harness
 import numpy as np
+import pytest
 from programs import Program
 
 
@@ -48,3 +49,47 @@ def test_a_scale_is_not_folded_out_of_range(device):
         y = p.matmul(rows, p.broadcast(p.scalar(w, "f16"), (3, 2)))
         p.output(p.binary("mul", y, scale))
     p.check(device)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "mean", "spread", "precision"),
+    [
+        ("float16", np.float16, 1000, 7, "f32"),
+        ("float", np.float32, 1000, 0.007, "f16"),
+        ("float", np.float32, 1 << 20, 7, "f32"),
+    ],
+)
+def test_a_large_mean_is_subtracted_before_a_scale(device, name, dtype, mean, spread, precision):
+    model = harness.onnx_model(
+        f"""({name}[3, 8] x) => ({name}[3, 8] y) {{
+            p = MatMul(x, w)
+            centred = Sub(p, mean)
+            y = Div(centred, spread)
+        }}""",
+        weights=dict(w=np.eye(8, dtype=dtype), mean=dtype(mean), spread=dtype(spread)),
+    )
+    offsets = np.arange(24).reshape(3, 8) % 5 - 2
+    got = harness.run(
+        model, {"x": (mean + offsets).astype(dtype)}, "--precision", precision, device=device
+    )
+    want = offsets.astype(dtype) / dtype(spread)
+    harness.assert_matches(got["y"], want, "f16" if mean == 1000 else "f32")
+
+
+@pytest.mark.parametrize("size", [1e-7, 1e5])
+def test_keys_are_scaled_into_range_before_they_are_narrowed(device, size):
+    model = harness.onnx_model(
+        """(float[1, 512, 16] q, float[1, 16, 8] k, float[1, 8, 16] v) => (float[1, 512, 16] y) {
+            scaled = Div(k, size)
+            s = MatMul(q, scaled)
+            p = Softmax(s)
+            y = MatMul(p, v)
+        }""",
+        weights=dict(size=np.float32(size)),
+    )
+    rng = np.random.default_rng(0)
+    shapes = dict(q=(1, 512, 16), k=(1, 16, 8), v=(1, 8, 16))
+    feeds = {name: rng.standard_normal(shape, "f") for name, shape in shapes.items()}
+    feeds["k"] *= np.float32(size)
+    got = harness.run(model, feeds, "--precision", "f16", device=device)
+    harness.assert_matches(got["y"], harness.run(model, feeds)["y"], "f16")
