@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 
 namespace graphc::runtime {
@@ -29,6 +30,10 @@ std::atomic<uint64_t> validationMessages;
 VKAPI_ATTR VkBool32 VKAPI_CALL reportMessage(
     VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
     const VkDebugUtilsMessengerCallbackDataEXT *data, void *) {
+  // NVIDIA's driver 580 itself looks this up on a device, and is warned.
+  if (std::strstr(data->pMessage,
+                  "vkGetPhysicalDeviceVideoEncodeQualityLevelPropertiesKHR"))
+    return VK_FALSE;
   std::fprintf(stderr, "vulkan validation: %s\n", data->pMessage);
   ++validationMessages;
   return VK_FALSE;
