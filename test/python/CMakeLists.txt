@@ -1,0 +1,10 @@
+if(NOT TARGET GraphcPython)
+  return()
+endif()
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Embed)
+if(Python_FOUND)
+  add_executable(python-interpreter EXCLUDE_FROM_ALL Interpreter.cpp)
+  target_link_libraries(python-interpreter PRIVATE GraphcOptions Python::Python)
+  set_target_properties(python-interpreter PROPERTIES
+    ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
+endif()
