@@ -19,8 +19,8 @@ constexpr const char *kCheckpoint = "digits.safetensors";
 // A batch is all the images, all the labels, and the rows to use.
 static std::vector<gc::Tensor> objective(gc::Layers net,
                                          std::vector<gc::Tensor> batch) {
-  gc::Tensor x = gc::take(batch[0], batch[2]);
-  gc::Tensor labels = gc::take(batch[1], batch[2]);
+  gc::Tensor x = gc::take(batch[0], batch[2], 0);
+  gc::Tensor labels = gc::take(batch[1], batch[2], 0);
   gc::ConvOptions same;
   same.padding = {1};
   for (int i = 0; i < 2; ++i) {
@@ -55,6 +55,7 @@ static void train(int epochs) {
     std::vector<int> order = seen;
     std::shuffle(order.begin(), order.end(), std::mt19937(epoch));
     std::optional<gc::Future<std::vector<gc::Array>>> metrics;
+    int metricsBatch = 0;
     for (int i = 0; i < batches; ++i) {
       gc::Tensor rows = gc::tensor(&order[i * kBatch], {kBatch});
       // One submit, which does not wait: the step, its loss and its accuracy.
@@ -63,12 +64,14 @@ static void train(int epochs) {
       if (metrics && metrics->ready()) {
         std::vector<gc::Array> values = metrics->get();
         std::fprintf(stderr, "\rbatch %2d of %d: loss %.3f, accuracy %3.0f%%",
-                     i, batches, values[0].item<double>(),
+                     metricsBatch + 1, batches, values[0].item<double>(),
                      100 * values[1].item<double>());
         metrics.reset();
       }
-      if (!metrics)
+      if (!metrics) {
         metrics = next;
+        metricsBatch = i;
+      }
     }
     trainer.save(kCheckpoint);
     std::vector<gc::Array> values = gc::read(trainer.evaluate(test));

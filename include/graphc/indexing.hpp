@@ -29,16 +29,16 @@ GRAPHC_EXPORT TopK topK(Tensor x, std::int64_t k, std::int64_t axis = -1,
                         bool largest = true);
 
 /// `x` with `updates` at the positions that `takeAlongAxis` would read.
-GRAPHC_EXPORT Tensor putAlongAxis(Tensor x, Tensor indices, Tensor updates,
-                                  std::int64_t axis,
-                                  ScatterMode mode = ScatterMode::Replace);
+GRAPHC_EXPORT Tensor scatterAlongAxis(Tensor x, Tensor indices, Tensor updates,
+                                      std::int64_t axis,
+                                      ScatterMode mode = ScatterMode::Replace);
 
 /// The last axis of `coordinates` holds positions along as many leading axes of
 /// `x`, and its other axes take their place.
 GRAPHC_EXPORT Tensor takeAt(Tensor x, Tensor coordinates);
 /// `x` with `updates` at the positions that `takeAt` would read.
-GRAPHC_EXPORT Tensor putAt(Tensor x, Tensor coordinates, Tensor updates,
-                           ScatterMode mode = ScatterMode::Replace);
+GRAPHC_EXPORT Tensor scatterAt(Tensor x, Tensor coordinates, Tensor updates,
+                               ScatterMode mode = ScatterMode::Replace);
 
 struct GridSampleOptions {
   Interpolation mode = Interpolation::Linear;

@@ -89,11 +89,12 @@ public:
 
 private:
   struct Pass;
-  Tensor buffer(const std::string &name, const Shape &shape,
-                double initial) const;
-  Tensor convolve(bool transposed, const std::string &name, Tensor x,
-                  std::int64_t channels, Shape taps, const ConvOptions &options,
-                  bool bias) const;
+  [[gnu::visibility("hidden")]] Tensor
+  buffer(const std::string &name, const Shape &shape, double initial) const;
+  [[gnu::visibility("hidden")]] Tensor
+  convolve(bool transposed, const std::string &name, Tensor x,
+           std::int64_t channels, Shape taps, const ConvOptions &options,
+           bool bias) const;
 
   std::shared_ptr<Pass> pass;
   std::string prefix;

@@ -149,18 +149,19 @@ GRAPHC_EXPORT Tensor pad(Tensor x, const Shape &before, const Shape &after,
 
 /// Gathers: the axes of `indices` take the place of `axis`. A negative index
 /// counts from the end, and one still out of range is clamped.
-GRAPHC_EXPORT Tensor take(Tensor x, Tensor indices, std::int64_t axis = 0);
+GRAPHC_EXPORT Tensor take(Tensor x, Tensor indices, std::int64_t axis);
 /// `indices` has the rank of `x`, and broadcasts with it on the other axes.
 GRAPHC_EXPORT Tensor takeAlongAxis(Tensor x, Tensor indices, std::int64_t axis);
 /// `x` with `updates` at the positions that `take` would read. An index out of
 /// range is dropped. With `Replace`, the last of equal indices wins.
 GRAPHC_EXPORT Tensor scatter(Tensor x, Tensor indices, Tensor updates,
-                             std::int64_t axis = 0,
+                             std::int64_t axis,
                              ScatterMode mode = ScatterMode::Replace);
 
 //===- Reductions, order and products -------------------------------------===//
 
-/// Bool and integers of under 32 bits give 32 bits.
+/// Bool and integers of under 32 bits give 32 bits. Others keep their type, and
+/// wrap around in it.
 GRAPHC_EXPORT Tensor sum(Tensor x, const Axes &axes = {},
                          bool keepDims = false);
 GRAPHC_EXPORT Tensor prod(Tensor x, const Axes &axes = {},
@@ -184,8 +185,8 @@ GRAPHC_EXPORT Tensor argmin(Tensor x, std::optional<std::int64_t> axis = {},
 GRAPHC_EXPORT Tensor argmax(Tensor x, std::optional<std::int64_t> axis = {},
                             bool keepDims = false);
 
-GRAPHC_EXPORT Tensor cumsum(Tensor x, std::int64_t axis = -1);
-GRAPHC_EXPORT Tensor cumprod(Tensor x, std::int64_t axis = -1);
+GRAPHC_EXPORT Tensor cumsum(Tensor x, std::int64_t axis);
+GRAPHC_EXPORT Tensor cumprod(Tensor x, std::int64_t axis);
 /// Stable, with NaN last. Positions are i32.
 GRAPHC_EXPORT Tensor argsort(Tensor x, std::int64_t axis = -1,
                              bool descending = false);

@@ -63,6 +63,7 @@ public:
   /// Adds what `state.optimizer` lacks for `state.parameters`, and keeps the
   /// rest. Beside the moments there is "step", which counts updates; with loss
   /// scaling, "loss_scale"; and with that or `clipNorm`, "gradient_norm".
+  /// Where Adam's moments have missed updates, "step.PARAMETER" counts theirs.
   void start(TrainingState &state) const;
   /// Whether `update` changes that parameter.
   bool trains(const std::string &name) const;

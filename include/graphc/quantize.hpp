@@ -121,7 +121,7 @@ auto readAsync(const Values &...values) {
     };
     return std::apply(collect, positions);
   };
-  return Future<decltype(assemble({}))>(detail::Receipt(parts), assemble);
+  return detail::futureOf<decltype(assemble({}))>(parts, assemble);
 }
 
 template <typename... Values, detail::IfAnyQuantized<Values...> = 0>

@@ -13,6 +13,9 @@ namespace graphc {
 template <typename Part>
 struct Quantized;
 
+template <typename Result>
+class Future;
+
 namespace detail {
 
 /// A submitted transaction.
@@ -34,6 +37,12 @@ using ArraysFor =
                      std::conditional_t<sizeof...(Tensors) == 1, Array,
                                         std::array<Array, sizeof...(Tensors)>>>;
 
+/// Reads `tensors`. The result is what `assemble` makes of their values.
+template <typename Result, typename Assemble>
+Future<Result> futureOf(const std::vector<Tensor> &tensors, Assemble assemble) {
+  return {Receipt(tensors), std::move(assemble)};
+}
+
 } // namespace detail
 
 /// Results on their way to the host. Copies share them, and dropping a future
@@ -41,17 +50,19 @@ using ArraysFor =
 template <typename Result>
 class Future {
 public:
-  using Assemble = std::function<Result(const std::vector<Array> &)>;
-
-  Future(detail::Receipt receipt, Assemble assemble)
-      : receipt(std::move(receipt)), assemble(std::move(assemble)) {}
-
   /// Whether `get` would return without waiting.
   bool ready() const { return receipt.ready(); }
   /// Waits if it must. It may be called again.
   Result get() const { return assemble(receipt.get()); }
 
 private:
+  template <typename Other, typename Function>
+  friend Future<Other> detail::futureOf(const std::vector<Tensor> &, Function);
+  using Assemble = std::function<Result(const std::vector<Array> &)>;
+
+  Future(detail::Receipt receipt, Assemble assemble)
+      : receipt(std::move(receipt)), assemble(std::move(assemble)) {}
+
   detail::Receipt receipt;
   Assemble assemble;
 };
@@ -59,8 +70,8 @@ private:
 /// Compiles what is new, submits, and returns without waiting for the device.
 inline Future<std::vector<Array>>
 readAsync(const std::vector<Tensor> &tensors) {
-  return {detail::Receipt(tensors),
-          [](const std::vector<Array> &arrays) { return arrays; }};
+  return detail::futureOf<std::vector<Array>>(
+      tensors, [](const std::vector<Array> &arrays) { return arrays; });
 }
 
 template <typename... Tensors>
@@ -74,7 +85,8 @@ Future<detail::ArraysFor<Tensors...>> readAsync(const Tensors &...tensors) {
         result[i] = arrays[i];
     return result;
   };
-  return {detail::Receipt(std::vector<Tensor>{Tensor(tensors)...}), assemble};
+  return detail::futureOf<detail::ArraysFor<Tensors...>>(
+      std::vector<Tensor>{Tensor(tensors)...}, assemble);
 }
 
 /// The values, in order. The tensors stay on their devices too.

@@ -18,7 +18,7 @@ struct TrainingState {
   /// What layers update themselves, such as running statistics.
   NamedTensors buffers;
   /// What `Optimizer::start` adds: "SLOT.PARAMETER" has the shape of that
-  /// parameter, and a name without a dot is a scalar.
+  /// parameter, but "step.PARAMETER" and a name without a dot are scalars.
   NamedTensors optimizer;
   /// Keys of `graphc::random`. A `Trainer` draws from "key".
   NamedTensors random;

@@ -45,9 +45,9 @@ Value lowerGridSample(GraphBuilder &b, ArrayRef<Value> in,
 } // namespace
 
 const char *nameOf(Composite composite) {
-  constexpr const char *names[] = {"attention", "einsum",       "gridSample",
-                                   "topK",      "putAlongAxis", "takeAt",
-                                   "putAt"};
+  constexpr const char *names[] = {
+      "attention",        "einsum", "gridSample", "topK",
+      "scatterAlongAxis", "takeAt", "scatterAt"};
   return names[size_t(composite)];
 }
 

@@ -11,9 +11,13 @@ using graphc::detail::Access;
 namespace graphc {
 namespace {
 
-Tensor iota(const char *name, int64_t count, const Device &device) {
+void checkCount(const char *name, int64_t count) {
   if (count > INT32_MAX)
     fail("{}: {} elements are too many", name, count);
+}
+
+Tensor iota(const char *name, int64_t count, const Device &device) {
+  checkCount(name, count);
   count = std::max<int64_t>(count, 0);
   return make(name, {.op = Op::Iota,
                      .dtype = DType::I32,
@@ -26,6 +30,24 @@ Tensor iota(const char *name, int64_t count, const Device &device) {
 void checkFits(int64_t end, DType dtype) {
   if (isInteger(dtype))
     convert("arange", end, dtype);
+}
+
+/// Rounds NumPy's f64 values down. The host does it, as a device may lack f64.
+Tensor integerSpace(double start, double stop, int64_t count, DType dtype,
+                    const Device &device) {
+  checkCount("linspace", count);
+  double step = (stop - start) / double(std::max<int64_t>(count - 1, 1));
+  std::vector<double> values(count);
+  for (auto [index, value] : llvm::enumerate(values)) {
+    double offset = double(index) * step;
+    value = std::floor(
+        index > 0 && index + 1 == values.size() ? stop : offset + start);
+  }
+  if (count > 0)
+    for (double end : {values.front(), values.back()})
+      convert("linspace", end, dtype);
+  return tensor(Array(values.data(), DType::F64, {count}).astype(dtype),
+                device);
 }
 
 /// Each `stream` gives other words for the same key.
@@ -134,14 +156,13 @@ Tensor linspace(double start, double stop, int64_t count, DType dtype,
                 const Device &device) {
   if (count < 0)
     fail("linspace: the count, {}, must not be negative", count);
+  if (isInteger(dtype))
+    return integerSpace(start, stop, count, dtype, device);
   Tensor positions = astype(iota("linspace", count, device),
                             dtype == DType::F64 ? dtype : DType::F32);
   int64_t last = std::max<int64_t>(count - 1, 1);
   Tensor values = positions * ((stop - start) / double(last)) + start;
-  values = where(positions == last, stop, std::move(values));
-  // NumPy rounds down, where a conversion would round towards zero.
-  return astype(isInteger(dtype) ? floor(std::move(values)) : std::move(values),
-                dtype);
+  return astype(where(positions == last, stop, std::move(values)), dtype);
 }
 
 Tensor eye(int64_t size, DType dtype, const Device &device) {

@@ -58,7 +58,11 @@ Tensor binary(const char *name, BinaryKind kind, Tensor a, Tensor b) {
          toString(a.dtype()), toString(b.dtype()));
   if (kind == BinaryKind::Div)
     dtype = floatOf(dtype);
-  // As in NumPy, bools add and multiply as truth values.
+  // As in NumPy, tensors of bools add and multiply as truth values. As in C++
+  // and Python, numbers count.
+  if (dtype == DType::Bool && kind < BinaryKind::Min && nodeOf(a).isWeak &&
+      nodeOf(b).isWeak)
+    dtype = DType::I32;
   if (dtype == DType::Bool && kind == BinaryKind::Add)
     kind = BinaryKind::Or;
   else if (dtype == DType::Bool && kind == BinaryKind::Mul)
@@ -69,8 +73,25 @@ Tensor binary(const char *name, BinaryKind kind, Tensor a, Tensor b) {
                  dtype);
 }
 
+/// For u64 and a signed type, which no type holds both of.
+Tensor compareAcrossSigns(const char *name, CompareKind kind, Tensor a,
+                          Tensor b) {
+  bool isLeftSigned = isSignedInteger(a.dtype());
+  Tensor isNegative = (isLeftSigned ? a : b) < literal(0, DType::I32);
+  bool isLess = kind == CompareKind::Lt || kind == CompareKind::Le;
+  bool holdsIfNegative = kind == CompareKind::Ne ||
+                         (kind != CompareKind::Eq && isLess == isLeftSigned);
+  Tensor holds = combine(name, Op::Compare, uint8_t(kind),
+                         astype(std::move(a), DType::U64),
+                         astype(std::move(b), DType::U64), DType::U64);
+  return holdsIfNegative ? std::move(holds) | std::move(isNegative)
+                         : std::move(holds) & ~std::move(isNegative);
+}
+
 Tensor compare(const char *name, CompareKind kind, Tensor a, Tensor b) {
   DType dtype = promote(a, b);
+  if (isFloat(dtype) && isInteger(a.dtype()) && isInteger(b.dtype()))
+    return compareAcrossSigns(name, kind, std::move(a), std::move(b));
   return combine(name, Op::Compare, uint8_t(kind), std::move(a), std::move(b),
                  dtype);
 }
@@ -142,6 +163,8 @@ GRAPHC_BINARY(operator>=, compare, CompareKind::Ge)
 #undef GRAPHC_BINARY
 
 Tensor operator-(Tensor x) {
+  if (x.dtype() == DType::Bool && nodeOf(x).isWeak)
+    return unary("operator-", UnaryKind::Neg, std::move(x), DType::I32);
   if (x.dtype() == DType::Bool)
     fail("operator-: bool cannot be negated\nnote: use ! or ~");
   return signUnary("operator-", UnaryKind::Neg, std::move(x));
@@ -151,6 +174,10 @@ Tensor operator~(Tensor x) {
   DType dtype = x.dtype();
   if (isFloat(dtype))
     fail("operator~: it takes integers and bool, not {}", toString(dtype));
+  // It is false for a tensor's true, but -2 for the language's own.
+  if (dtype == DType::Bool && nodeOf(x).isWeak)
+    fail("operator~: it is ambiguous for a bool that is a number\nnote: "
+         "compare it with 0");
   return unary("operator~", UnaryKind::Not, std::move(x), dtype);
 }
 

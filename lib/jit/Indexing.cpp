@@ -88,9 +88,9 @@ TopK topK(Tensor x, int64_t k, int64_t axis, bool largest) {
   return {takeAlongAxis(std::move(x), indices, axis), indices};
 }
 
-Tensor putAlongAxis(Tensor x, Tensor indices, Tensor updates, int64_t axis,
-                    ScatterMode mode) {
-  constexpr const char *name = "putAlongAxis";
+Tensor scatterAlongAxis(Tensor x, Tensor indices, Tensor updates, int64_t axis,
+                        ScatterMode mode) {
+  constexpr const char *name = "scatterAlongAxis";
   axis = resolveAxis(name, axis, x);
   if (indices.ndim() != x.ndim())
     fail("{}: the indices {} must have as many axes as {}", name,
@@ -112,8 +112,9 @@ Tensor takeAt(Tensor x, Tensor coordinates) {
               toIndices(name, std::move(coordinates)));
 }
 
-Tensor putAt(Tensor x, Tensor coordinates, Tensor updates, ScatterMode mode) {
-  Shape shape = shapeAt("putAt", x, coordinates);
+Tensor scatterAt(Tensor x, Tensor coordinates, Tensor updates,
+                 ScatterMode mode) {
+  Shape shape = shapeAt("scatterAt", x, coordinates);
   return put(Composite::PutAt, std::move(x), std::move(coordinates),
              std::move(updates), shape, mode);
 }

@@ -121,6 +121,80 @@ HostTensor interpret(const Operation &operation,
   }
 }
 
+/// The result, without wrapping around, of an operation that can outgrow its
+/// integer operands. It is rounded only far outside 64 bits.
+std::optional<Exact> grown(graph::UnaryKind kind, Exact x) {
+  switch (kind) {
+  case graph::UnaryKind::Neg:
+    return -x;
+  case graph::UnaryKind::Abs:
+    return std::abs(x);
+  case graph::UnaryKind::Not:
+    return -x - 1;
+  default:
+    return std::nullopt;
+  }
+}
+
+std::optional<Exact> grown(const char *name, graph::BinaryKind kind, Exact a,
+                           Exact b) {
+  using enum graph::BinaryKind;
+  if (b == 0 && (kind == Div || kind == Rem || kind == Mod))
+    fail("{}: the integer {:.0f} cannot be divided by zero", name, a);
+  if (b < 0 && (kind == ShiftLeft || kind == ShiftRight))
+    fail("{}: the integer {:.0f} cannot be shifted by {:.0f} bits", name, a, b);
+  if (b < 0 && kind == Pow)
+    fail(
+        "{0}: the integer {1:.0f} cannot be raised to the power {2:.0f}\nnote: "
+        "write {1:.0f}.0 for a float",
+        name, a, b);
+  // So many doublings take any integer but zero out of range.
+  int count = int(std::clamp<Exact>(b, 0, 65));
+  switch (kind) {
+  case Add:
+    return a + b;
+  case Sub:
+    return a - b;
+  case Mul:
+    return a * b;
+  case Div:
+    return b == -1 ? std::optional(-a) : std::nullopt;
+  case ShiftLeft:
+    return std::ldexp(a, count);
+  case Pow: {
+    if (std::abs(a) <= 1)
+      return std::nullopt;
+    Exact power = 1;
+    while (count-- > 0)
+      power *= a;
+    return power;
+  }
+  default:
+    return std::nullopt;
+  }
+}
+
+/// Weak integers have no width to wrap around in, so a result is exact or
+/// refused. It gives nothing where 64-bit arithmetic is exact anyway.
+std::optional<Exact> exactInteger(const char *name, const Operation &operation,
+                                  llvm::ArrayRef<Tensor> inputs) {
+  if (!operation.isWeak || !isInteger(operation.dtype))
+    return std::nullopt;
+  auto operand = [&](size_t index) { return valueOf(nodeOf(inputs[index])); };
+  std::optional<Exact> value;
+  if (operation.op == Op::Unary)
+    value = grown(graph::UnaryKind(operation.kind), operand(0));
+  else if (operation.op == Op::Binary)
+    value =
+        grown(name, graph::BinaryKind(operation.kind), operand(0), operand(1));
+  if (value && !fits(*value, DType::I64) && !fits(*value, DType::U64))
+    fail("{}: arithmetic on the integer {:.0f} gives a number that does not "
+         "fit 64 "
+         "bits\nnote: a float would hold it",
+         name, operand(0));
+  return value;
+}
+
 /// As for a program, only what is worse than every operand is a fault.
 void validate(const char *name, Exact value, llvm::ArrayRef<Tensor> inputs) {
   if (std::isfinite(value) || !validation())
@@ -152,6 +226,8 @@ Tensor computeNumber(const char *name, const Operation &operation,
   if (llvm::any_of(inputs,
                    [](const Tensor &x) { return nodeOf(x).isAbstract; }))
     return derive(name, operation, inputs);
+  if (std::optional<Exact> value = exactInteger(name, operation, inputs))
+    return makeNumber(*value, DType::I64);
   llvm::SmallVector<HostTensor, 3> operands;
   bool isWide =
       operation.op == Op::Cast ? nodeOf(inputs[0]).isWeak : operation.isWeak;
@@ -255,7 +331,7 @@ DerivedNumbers::compute(llvm::ArrayRef<Tensor> arguments) const {
     // A weak integer may have outgrown the type that it was traced with.
     if (size_t count = operands.size(); count >= 2) {
       Tensor &a = operands[count - 2], &b = operands[count - 1];
-      DType common = operation.isWeak ? promote(a.dtype(), b.dtype())
+      DType common = operation.isWeak ? promoteWeak(a.dtype(), b.dtype())
                      : operation.op == Op::Select ? operation.dtype
                                                   : promote(a, b);
       a = convertNumber("jit", std::move(a), common);

@@ -79,8 +79,15 @@ DType promote(DType a, DType b) {
   return byteSize(a) == 8 ? DType::F32 : signedOfSize(2 * byteSize(a));
 }
 
+DType promoteWeak(DType a, DType b) {
+  DType dtype = promote(a, b);
+  return isInteger(a) && isInteger(b) && isFloat(dtype) ? DType::U64 : dtype;
+}
+
 DType promote(const Tensor &a, const Tensor &b) {
   const Node &left = nodeOf(a), &right = nodeOf(b);
+  if (left.isWeak && right.isWeak)
+    return promoteWeak(left.dtype, right.dtype);
   if (left.isWeak == right.isWeak)
     return promote(left.dtype, right.dtype);
   DType weak = (left.isWeak ? left : right).dtype;

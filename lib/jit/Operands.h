@@ -29,6 +29,8 @@ Tensor broadcast(const char *name, Tensor x, Shape shape,
 /// The type in which an operation on both computes.
 DType promote(const Tensor &a, const Tensor &b);
 DType promote(DType a, DType b);
+/// For two weak numbers, which stay integers beyond the range of i64.
+DType promoteWeak(DType a, DType b);
 inline DType floatOf(DType dtype) {
   return isFloat(dtype) ? dtype : DType::F32;
 }

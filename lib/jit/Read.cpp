@@ -72,6 +72,9 @@ void eval(const std::vector<Tensor> &tensors) {
 Tensor Tensor::to(const Device &device) const {
   if (nodeOf(*this).device == detail::Access::state(device))
     return *this;
+  // A number needs no copy, and under `jit` has no value to copy.
+  if (!nodeOf(*this).device)
+    return full({}, *this, dtype(), device);
   requireValue("to", *this);
   return tensor(read(*this), device);
 }

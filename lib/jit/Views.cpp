@@ -339,7 +339,7 @@ Tensor takeAlongAxis(Tensor x, Tensor indices, int64_t axis) {
   Tensor positions =
       clip(where(given < zero, given + extent, given), zero, extent - 1);
   return take(flatten(transpose(std::move(x), order)),
-              std::move(starts) + astype(std::move(positions), DType::I32));
+              std::move(starts) + astype(std::move(positions), DType::I32), 0);
 }
 
 Tensor scatter(Tensor x, Tensor indices, Tensor updates, int64_t axis,

@@ -140,14 +140,14 @@ void defineChoosing(nb::module_ &module) {
       },
       "The most extreme `k` values in order, and their int32 positions.", "x"_a,
       "k"_a, "axis"_a = -1, "largest"_a = true);
-  define(module, "put_along_axis", &putAlongAxis,
+  define(module, "scatter_along_axis", &scatterAlongAxis,
          "A copy of `x` with `updates` where `take_along_axis` would read.",
          "x"_a, "indices"_a, "updates"_a, "axis"_a, mode);
   define(module, "take_at", &takeAt,
          "Gathers by the last axis of `coordinates`, which holds positions "
          "along the leading axes of `x`.",
          "x"_a, "coordinates"_a);
-  define(module, "put_at", &putAt,
+  define(module, "scatter_at", &scatterAt,
          "A copy of `x` with `updates` where `take_at` would read.", "x"_a,
          "coordinates"_a, "updates"_a, mode);
   define(

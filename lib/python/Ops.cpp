@@ -52,8 +52,11 @@ const Entry<Tensor, Tensor> kBinary[] = {
     {"matmul", matmul, "`a @ b`. Leading axes broadcast."}};
 
 const Entry<Tensor, const Axes &, bool> kReductions[] = {
-    {"sum", sum, "The sum. Bool and narrow integers give 32 bits."},
-    {"prod", prod, "The product. Bool and narrow integers give 32 bits."},
+    {"sum", sum,
+     "The sum. Bool and narrow integers give 32 bits, and int32 stays int32."},
+    {"prod", prod,
+     "The product. Bool and narrow integers give 32 bits, and int32 stays "
+     "int32."},
     {"mean", mean, "The mean. Integers give float32."},
     {"min", min, "The least element. NaN propagates."},
     {"max", max, "The greatest element. NaN propagates."},
@@ -153,7 +156,7 @@ void defineParts(nb::module_ &module) {
   define(module, "scatter", &scatter,
          "A copy of `x` with `updates` where `take` would read along `axis`. "
          "An index out of range is dropped.",
-         "x"_a, "indices"_a, "updates"_a, "axis"_a = 0, "mode"_a = "replace");
+         "x"_a, "indices"_a, "updates"_a, "axis"_a, "mode"_a = "replace");
 }
 
 template <Tensor (*Scan)(Tensor, int64_t)>

@@ -158,11 +158,15 @@ void defineCreation(nb::module_ &module) {
       module, "full",
       +[](Shape shape, Tensor value, std::optional<DType> dtype,
           Device device) {
-        DType own = value.dtype();
+        // Python's integers are int64, as in `tensor`.
+        DType own = isNumber(value) && value.dtype() == DType::I32
+                        ? DType::I64
+                        : value.dtype();
         return full(std::move(shape), std::move(value), dtype.value_or(own),
                     device);
       },
-      "`fill_value`, broadcast to `shape`, and by default of its own type.",
+      "`fill_value`, broadcast to `shape`, and by default of its own type: "
+      "int64 for an int.",
       "shape"_a, "fill_value"_a, dtype, device);
   define(module, "zeros_like", &filledLike<zeros>,
          "Zeros of the shape and device of `x`, and by default of its type.",
@@ -174,13 +178,13 @@ void defineCreation(nb::module_ &module) {
       module, "arange",
       +[](int64_t start, std::optional<int64_t> stop, int64_t step,
           std::optional<DType> dtype, Device device) {
-        DType type = dtype.value_or(DType::I32);
+        DType type = dtype.value_or(DType::I64);
         return stop || step != 1
                    ? arange(stop ? start : 0, stop.value_or(start), step, type,
                             device)
                    : arange(start, type, device);
       },
-      "The integers of `range`, by default int32. For fractions there is "
+      "The integers of `range`, by default int64. For fractions there is "
       "`linspace`.",
       "start"_a, "stop"_a = none(), "step"_a = 1, dtype, device);
   define(module, "linspace", &linspace,

@@ -185,7 +185,7 @@ Tensor Layers::embedding(const std::string &name, Tensor indices, int64_t count,
     return random::normal(std::move(key), shape);
   };
   return take((*this)[name].parameter("weight", {count, features}, normal),
-              std::move(indices));
+              std::move(indices), 0);
 }
 
 // Both statistics come from one pass over the batch, as do both sums of the

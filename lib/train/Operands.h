@@ -15,6 +15,10 @@ using trace::quote;
 /// The entry of `TrainingState::random` that layers draw from.
 inline constexpr const char *kKey = "key";
 
+/// In `TrainingState::optimizer`, this and a parameter's name count the updates
+/// of its moments, if they have missed some of those that "step" counts.
+inline constexpr const char *kOwnStep = "step.";
+
 /// `f32[2, 3]`.
 inline std::string describe(const Tensor &tensor) {
   return toString(tensor.dtype()) + quote(tensor.shape());

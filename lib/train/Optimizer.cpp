@@ -4,6 +4,8 @@
 #include "graphc/optimizer.hpp"
 
 #include "graphc/ops.hpp"
+#include "graphc/read.hpp"
+#include "lib/jit/Node.h"
 #include "lib/train/Operands.h"
 
 #include <fnmatch.h>
@@ -64,6 +66,37 @@ const Tensor &stateNamed(const TrainingState &state, const std::string &name) {
   return found->second;
 }
 
+/// Gives their own count of steps to moments that `optimizer` leaves alone, so
+/// that they resume where they stopped.
+void pauseIdleMoments(const Optimizer &optimizer, TrainingState &state) {
+  bool isAdam = adamOf(optimizer.rule()).has_value();
+  for (const auto &[name, parameter] : state.parameters)
+    if (state.optimizer.contains(kMean + name) &&
+        !(isAdam && optimizer.trains(name)))
+      state.optimizer.try_emplace(kOwnStep + name, stateNamed(state, kStep));
+}
+
+/// It waits for the count of steps, which under `jit` is not known.
+bool mayHaveStepped(const TrainingState &state) {
+  auto step = state.optimizer.find(kStep);
+  return step != state.optimizer.end() &&
+         (trace::nodeOf(step->second).isAbstract ||
+          read(step->second).item<int64_t>() != 0);
+}
+
+/// Adam's corrections of the bias in its two averages.
+struct Corrections {
+  Tensor mean, root;
+};
+
+Corrections correctionsAt(const Adam &adam, const Tensor &step) {
+  // 1 - beta^step, which would lose half its digits if it were written so.
+  auto share = [&](double beta) {
+    return -expm1(astype(step, DType::F32) * std::max(std::log(beta), -1e3));
+  };
+  return {1.0 / share(adam.beta1), rsqrt(share(adam.beta2))};
+}
+
 /// One step, which turns `before` into `after`.
 class Update {
 public:
@@ -98,8 +131,8 @@ private:
   Tensor rate;
   /// These two stay undefined where no option needs them.
   Tensor isFinite, gradientFactor;
-  /// Adam's corrections of the bias in its two averages.
-  Tensor meanFactor, rootFactor;
+  /// For the moments that have had every update.
+  Corrections shared;
 };
 
 Update::Update(const Optimizer &optimizer, const TrainingState &before,
@@ -108,15 +141,11 @@ Update::Update(const Optimizer &optimizer, const TrainingState &before,
       adam(adamOf(rule)), rate(astype(std::move(rate), DType::F32)) {
   if (needsNorm(options))
     measure(gradients);
+  // Again, since another optimiser may have added moments after `start`.
+  pauseIdleMoments(optimizer, after);
   Tensor step = stateNamed(after, kStep) + 1;
-  if (adam) {
-    // 1 - beta^step, which would lose half its digits if it were written so.
-    auto correction = [&](double beta) {
-      return -expm1(astype(step, DType::F32) * std::max(std::log(beta), -1e3));
-    };
-    meanFactor = 1.0 / correction(adam->beta1);
-    rootFactor = rsqrt(correction(adam->beta2));
-  }
+  if (adam)
+    shared = correctionsAt(*adam, step);
   commit(after.optimizer[kStep], step);
   for (auto &[name, gradient] : gradients)
     apply(name, std::move(gradient));
@@ -202,8 +231,18 @@ Tensor Update::directionOfAdam(const std::string &name,
   commit(mean, mean + (gradient - mean) * number(1 - adam->beta1));
   commit(squares, squares * number(adam->beta2) +
                       square(gradient) * number(1 - adam->beta2));
-  return mean * meanFactor /
-         (sqrt(squares) * rootFactor + number(adam->epsilon));
+  Corrections factors = shared;
+  if (auto own = after.optimizer.find(kOwnStep + name);
+      own != after.optimizer.end()) {
+    if (own->second.ndim() != 0)
+      fail("update: \"{}\" must be a scalar, not {}", own->first,
+           describe(own->second));
+    Tensor step = own->second + 1;
+    factors = correctionsAt(*adam, step);
+    commit(own->second, std::move(step));
+  }
+  return mean * factors.mean /
+         (sqrt(squares) * factors.root + number(adam->epsilon));
 }
 
 } // namespace
@@ -252,6 +291,7 @@ void Optimizer::start(TrainingState &state) const {
       fail("Optimizer: the pattern \"{}\" matches no parameter", group.pattern);
 
   NamedTensors fresh;
+  std::vector<std::string> begun;
   std::optional<Device> device;
   for (const auto &[name, parameter] : state.parameters) {
     if (!trains(name))
@@ -263,6 +303,8 @@ void Optimizer::start(TrainingState &state) const {
     device = parameter.device();
     for (const char *kind : slotsOf(ownRule))
       fresh[kind + name] = zerosLike(parameter);
+    if (adamOf(ownRule) && !state.optimizer.contains(kMean + name))
+      begun.push_back(name);
   }
   if (!device)
     fail("Optimizer: there is no parameter to train");
@@ -274,7 +316,14 @@ void Optimizer::start(TrainingState &state) const {
         full({}, ownOptions.lossScaling->initial, DType::F32, *device);
     fresh[kGoodSteps] = zeros({}, DType::I32, *device);
   }
+  bool isLate = !begun.empty() && mayHaveStepped(state);
+  for (const std::string &name : begun) {
+    state.optimizer.erase(kOwnStep + name);
+    if (isLate)
+      fresh[kOwnStep + name] = zeros({}, DType::I32, *device);
+  }
   state.optimizer.merge(fresh);
+  pauseIdleMoments(*this, state);
 }
 
 Tensor Optimizer::scaled(const TrainingState &state, Tensor loss) const {

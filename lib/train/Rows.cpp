@@ -20,8 +20,9 @@ void replace(TrainingState &state, const std::string &name, Tensor parameter,
              llvm::function_ref<Tensor(const Tensor &)> change) {
   NamedTensors changed;
   for (const auto &[key, slot] : state.optimizer)
-    if (size_t dot = key.find('.');
-        dot != std::string::npos && key.substr(dot + 1) == name)
+    if (size_t dot = key.find('.'); dot != std::string::npos &&
+                                    key.substr(dot + 1) == name &&
+                                    !key.starts_with(kOwnStep))
       changed[key] = change(slot);
   for (auto &[key, slot] : changed)
     state.optimizer[key] = std::move(slot);
@@ -50,8 +51,8 @@ void keepRows(TrainingState &state, const std::string &name, Tensor indices) {
   if (kept.ndim() != 1 || !isInteger(kept.dtype()))
     fail("keepRows: the indices must be a vector of integers, not {}",
          describe(kept));
-  replace(state, name, take(parameter, kept),
-          [&](const Tensor &slot) { return take(slot, kept); });
+  replace(state, name, take(parameter, kept, 0),
+          [&](const Tensor &slot) { return take(slot, kept, 0); });
 }
 
 } // namespace graphc

@@ -29,6 +29,14 @@ Optimizer withLossScaling(const Optimizer &optimizer, DType precision) {
   return {optimizer.rule(), std::move(options)};
 }
 
+/// Without the counts that depend on when each parameter was trained.
+NamedTensors withoutOwnSteps(NamedTensors optimizer) {
+  std::erase_if(optimizer, [](const auto &entry) {
+    return entry.first.starts_with(kOwnStep);
+  });
+  return optimizer;
+}
+
 /// Refuses a part of a checkpoint that belongs to another kind of run.
 void requireAlike(const std::string &path, const char *kind,
                   const NamedTensors &own, const NamedTensors &loaded) {
@@ -167,7 +175,8 @@ Metadata Trainer::load(const std::string &path) {
   const TrainingState &own = run->state, &loaded = checkpoint.state;
   requireAlike(path, "parameters", own.parameters, loaded.parameters);
   requireAlike(path, "buffers", own.buffers, loaded.buffers);
-  requireAlike(path, "optimiser state", own.optimizer, loaded.optimizer);
+  requireAlike(path, "optimiser state", withoutOwnSteps(own.optimizer),
+               withoutOwnSteps(loaded.optimizer));
   requireAlike(path, "random keys", own.random, loaded.random);
   run->state = std::move(checkpoint.state);
   run->steps = checkpoint.steps;

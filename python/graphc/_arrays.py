@@ -35,7 +35,9 @@ def upload(
 ) -> _core.Tensor:
     """As `tensor`, with a name for `data` in errors."""
     if isinstance(data, _core.Tensor):
-        result = +data if device is None else data.to(device)
+        # What stands for a number has all its digits only until it is on a device.
+        result = +data if dtype is None or data.ndim else data.astype(dtype)
+        result = result if device is None else result.to(device)
     else:
         if dtype is not None:
             data = _converted(data, what, dtype)

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from graphc import _core
 from graphc._inspection import notebook_picture
-from graphc._nests import Structure, flatten, tensors_of, unflatten
+from graphc._nests import Structure, flatten, is_number, tensors_of, unflatten
 
 __all__ = ["Jitted", "jit"]
 
@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 def _flatten_argument(value: Any, found: list[Any], what: str) -> Structure:
-    if isinstance(value, (int, float)) and not isinstance(value, bool):
+    if is_number(value, (int, float)):
         return found.append(value)
     return flatten(value, found, what)
 
@@ -81,9 +81,9 @@ def jit(function: Callable[..., Result]) -> Jitted[Result]:
     """Traces `function` once for each set of types, shapes and structures, and then replays it.
 
     It takes and returns tensors, or lists, tuples, dicts and dataclasses of them. A number that is
-    an argument by itself arrives as a tensor, and so may vary for free. Other numbers, bools and
-    strings arrive as they are, and a new value traces again. What the function captures keeps the
-    value that it had when it was traced. Assigning to an argument does not reach the caller.
+    an argument by itself arrives as a tensor, and so may vary for free. Other numbers, bools,
+    enums and strings arrive as they are, and a new value traces again. What the function captures
+    keeps its value from when it was traced. Assigning to an argument does not reach the caller.
     """
     if not callable(function):
         raise TypeError(f"jit needs a function, not {function!r}")

@@ -37,7 +37,10 @@ class Picture:
 
     def _repr_html_(self) -> str:
         graphs = re.findall(r"^digraph .*?^}$", self.dot, re.MULTILINE | re.DOTALL)
-        return "\n".join(_drawn(graph) or _listed(graph) for graph in graphs) or "No kernels."
+        parts = [_drawn(graph) or _listed(graph) for graph in graphs]
+        if re.search(r"^// .* is compiled already\.$", self.dot, re.MULTILINE):
+            parts.append("A compiled module has no picture. Its ONNX file has one.")
+        return "\n".join(parts) or "No kernels."
 
 
 def _drawn(graph: str) -> str | None:

@@ -93,6 +93,8 @@ class Model:
         policy = find_dtype(precision)
         if policy not in (DType.float32, DType.float16):
             raise ValueError(f"precision must be 'f32' or 'f16', not {precision!r}")
+        if not tune and tune_seconds != math.inf:
+            raise ValueError("tune_seconds limits tuning, and so needs tune=True")
         ranges = {name: _range(name, given) for name, given in (dims or {}).items()}
         self._options: dict[str, Any] = {"precision": policy, "fusion": fusion, "dims": ranges}
         limits = dict(bounds or {})

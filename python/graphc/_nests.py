@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import itertools
+import types
 import weakref
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -17,11 +19,13 @@ from graphc._types import Nest
 
 __all__ = ["leaves", "map_nest"]
 
-# None stands for a tensor, `(value,)` for a plain value, and anything else is
-# `(type, its serial, keys or None, [children])`. Its `repr` tells structures apart.
+# None stands for a tensor, `(value, what its repr may hide)` for a plain value, and anything else
+# is `(type, its serial, keys or None, [children], other attributes)`. Its `repr` tells structures
+# apart.
 Structure: TypeAlias = Any
 
 _PLAIN = (type(None), bool, int, float, str, bytes, enum.Enum, np.dtype)
+_BUILT_IN = {type(None), bool, int, float, str, bytes, dict, list, tuple}
 
 
 # Classes may share a name, and a new one may get the id of one that is gone.
@@ -30,28 +34,82 @@ _new_serial = itertools.count(1).__next__
 
 
 def _serial(kind: type) -> int:
-    if kind is dict or kind is list or kind is tuple:
+    if kind in _BUILT_IN:
         return 0
     return _serials.get(kind) or _serials.setdefault(kind, _new_serial())
+
+
+def is_number(value: Any, kinds: tuple[type, ...]) -> bool:
+    """Whether a tensor may stand for it. A member of an enum is told by its identity."""
+    return isinstance(value, kinds) and not isinstance(value, bool | enum.Enum) and not _own(value)
+
+
+def _own(instance: Any) -> dict[str, Any]:
+    """The attributes that an instance has beyond its class's, less those that it can recompute."""
+    kind = type(instance)
+    if kind in _BUILT_IN:
+        return {}
+    own = dict(getattr(instance, "__dict__", ()))
+    for base in kind.__mro__:
+        for name, member in vars(base).items() if vars(base).get("__slots__") else ():
+            if isinstance(member, types.MemberDescriptorType) and hasattr(instance, name):
+                own[name] = getattr(instance, name)
+    # `Generic` notes the type's arguments.
+    own.pop("__orig_class__", None)
+    return {
+        name: value
+        for name, value in own.items()
+        if not isinstance(getattr(kind, name, None), functools.cached_property)
+    }
+
+
+def _extras(nest: Any, fields: Iterable[str], what: str) -> list[tuple[str, Structure]]:
+    """Attributes that are neither fields nor items. A tensor among them may be derived from
+    those, or be one of them again, and a gradient would miss that."""
+    extras = []
+    own = _own(nest)
+    for name in sorted(own.keys() - fields):
+        found: list[Any] = []
+        place = f"{what}: the attribute {name!r} of a {type(nest).__name__}"
+        extras.append((name, flatten(own[name], found, place)))
+        if found:
+            raise TypeError(f"{place} holds a tensor, which only a field or an item may")
+    return extras
+
+
+def _plain(value: Any, what: str) -> Structure:
+    kind = type(value)
+    if kind in _BUILT_IN:
+        return value, None
+    if isinstance(value, enum.Enum):
+        return value, (_serial(kind), value._name_, value._value_)
+    if _own(value):
+        raise TypeError(f"{what}: a {kind.__name__} has attributes, unlike a number or a string")
+    # NumPy's numbers equal Python's.
+    return value, None if isinstance(value, np.generic | np.dtype) else _serial(kind)
 
 
 def flatten(nest: Nest, found: list[Any], what: str, numbers: tuple[type, ...] = ()) -> Structure:
     """Appends the tensors and arrays to `found`, and any instance of `numbers`."""
     kind = type(nest)
-    if kind is _core.Tensor or isinstance(nest, numbers):
+    if kind is _core.Tensor or (numbers and is_number(nest, numbers)):
         return found.append(nest)
     keys, children = None, nest
+    fields: tuple[str, ...] = ()
     if isinstance(nest, Mapping):
-        kind = OrderedDict if kind is OrderedDict else dict
-        keys, children = tuple(nest), nest.values()
+        if not isinstance(nest, dict) or isinstance(nest, defaultdict):
+            kind, nest = dict, dict(nest.items())
+        # As they are stored, since a subclass's own lookup is applied again to the copy.
+        base = _base_of(kind)
+        keys, children = tuple(base.keys(nest)), base.values(nest)
         if not all(isinstance(key, (*_PLAIN, tuple)) for key in keys):
             raise TypeError(f"{what}: the keys of a dict must be strings or numbers")
     elif kind is list or kind is tuple or (isinstance(nest, tuple) and hasattr(nest, "_make")):
         pass
     elif isinstance(nest, _PLAIN):
-        return (nest,)
+        return _plain(nest, what)
     elif dataclasses.is_dataclass(kind):
-        keys = tuple(field.name for field in dataclasses.fields(nest))
+        keys = fields = tuple(field.name for field in dataclasses.fields(nest))
         children = [getattr(nest, key) for key in keys]
     elif hasattr(nest, "__array__") or hasattr(nest, "__dlpack__"):
         return found.append(nest)
@@ -60,7 +118,13 @@ def flatten(nest: Nest, found: list[Any], what: str, numbers: tuple[type, ...] =
             f"{what}: a {kind.__name__} is not a tensor, a number, a string, or a list, tuple, "
             "dict or dataclass of those"
         )
-    return kind, _serial(kind), keys, [flatten(child, found, what, numbers) for child in children]
+    children = [flatten(child, found, what, numbers) for child in children]
+    extras = () if kind in _BUILT_IN else _extras(nest, fields, what)
+    return kind, _serial(kind), keys, children, extras
+
+
+def _base_of(kind: type) -> Any:
+    return OrderedDict if issubclass(kind, OrderedDict) else dict
 
 
 def unflatten(structure: Structure, values: Iterable[Any]) -> Nest:
@@ -70,17 +134,28 @@ def unflatten(structure: Structure, values: Iterable[Any]) -> Nest:
 def _build(structure: Structure, values: Iterator[Any]) -> Nest:
     if structure is None:
         return next(values)
-    if len(structure) == 1:
+    if len(structure) == 2:
         return structure[0]
-    kind, _, keys, children = structure
+    kind, _, keys, children, extras = structure
     items = [_build(child, values) for child in children]
+    if kind is list or kind is tuple:
+        return kind(items)
+    if kind is dict:
+        return dict(zip(keys, items, strict=True))
+    # No constructor runs, as it may take other arguments or change them.
+    attributes = [(name, _build(extra, values)) for name, extra in extras]
     if keys is None:
-        return kind(items) if kind is list or kind is tuple else kind._make(items)
-    if kind is dict or kind is OrderedDict:
-        return kind(zip(keys, items, strict=True))
-    instance = object.__new__(kind)
-    for key, item in zip(keys, items, strict=True):
-        object.__setattr__(instance, key, item)
+        instance = kind._make(items)
+    elif issubclass(kind, dict):
+        base = _base_of(kind)
+        instance = base.__new__(kind)
+        for key, item in zip(keys, items, strict=True):
+            base.__setitem__(instance, key, item)
+    else:
+        instance = object.__new__(kind)
+        attributes += zip(keys, items, strict=True)
+    for name, value in attributes:
+        object.__setattr__(instance, name, value)
     return instance
 
 

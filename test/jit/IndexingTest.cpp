@@ -29,17 +29,17 @@ TEST_F(Jit, TopKKeepsTheOrderOfEquals) {
 TEST_F(Jit, WritesGoWhereReadsComeFrom) {
   Tensor x = counting({2, 3}), at = gc::tensor({1, 2, 0, -3, 1, 2}, {3, 2});
   Expectations expect;
-  expect(gc::putAlongAxis(x, gc::tensor({-1, 7}, {2, 1}), 9, 1), {2, 3},
+  expect(gc::scatterAlongAxis(x, gc::tensor({-1, 7}, {2, 1}), 9, 1), {2, 3},
          {0, 1, 9, 3, 4, 5});
-  expect(gc::putAlongAxis(x, gc::tensor({1, 1}, {1, 2}), counting({2, 2}), 1,
-                          gc::ScatterMode::Add),
+  expect(gc::scatterAlongAxis(x, gc::tensor({1, 1}, {1, 2}), counting({2, 2}),
+                              1, gc::ScatterMode::Add),
          {2, 3}, {0, 2, 2, 3, 9, 5});
   expect(gc::takeAt(x, at), {3}, {5, 0, 5});
   expect(gc::takeAt(x, gc::tensor({1})), {3}, {3, 4, 5});
-  expect(gc::putAt(x, at, counting({3}, 7)), {2, 3}, {8, 1, 2, 3, 4, 9});
+  expect(gc::scatterAt(x, at, counting({3}, 7)), {2, 3}, {8, 1, 2, 3, 4, 9});
   expect.verify();
   EXPECT_REFUSED(gc::takeAt(x, gc::arange(3)), "must count axes of [2, 3]");
-  EXPECT_REFUSED(gc::putAlongAxis(x, at, 0, 1), "cannot broadcast");
+  EXPECT_REFUSED(gc::scatterAlongAxis(x, at, 0, 1), "cannot broadcast");
 }
 
 TEST_F(Jit, GridSampleTakesTheLastAxisFirst) {

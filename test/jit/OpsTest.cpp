@@ -155,13 +155,13 @@ TEST_F(Jit, ScattersSortsAndScans) {
   Tensor x = gc::tensor({3.0f, 1.0f, 2.0f, 0.0f, 5.0f, 5.0f}, {2, 3});
   Tensor at = gc::tensor({2, 0, 2, 9});
   Expectations expect;
-  expect(gc::scatter(gc::zeros({3}), at, counting({4}, 1)), {3}, {2, 0, 3});
+  expect(gc::scatter(gc::zeros({3}), at, counting({4}, 1), 0), {3}, {2, 0, 3});
   expect(gc::scatter(gc::ones({3}), at, 1, 0, gc::ScatterMode::Add), {3},
          {2, 1, 3});
   expect(gc::sort(x), {2, 3}, {1, 2, 3, 0, 5, 5});
   expect(gc::sort(x, 0, true), {2, 3}, {3, 5, 5, 0, 1, 2});
   expect(gc::argsort(x, -1, true), {2, 3}, {0, 2, 1, 1, 2, 0});
-  expect(gc::cumsum(x), {2, 3}, {3, 4, 6, 0, 5, 10});
+  expect(gc::cumsum(x, -1), {2, 3}, {3, 4, 6, 0, 5, 10});
   expect(gc::cumprod(x, 0), {2, 3}, {3, 1, 2, 0, 5, 10});
   expect.verify();
 }
@@ -286,7 +286,7 @@ TEST_F(Jit, ErrorsComeFromTheCallAndQuoteShapes) {
   EXPECT_REFUSED(gc::sliceUpdate(x, {{1}}, x),
                  "cannot broadcast [2, 3] to [1, 3]");
   EXPECT_REFUSED(x[2], "position 2 is out of range");
-  EXPECT_REFUSED(gc::take(x, x), "indices must be integers, not f32");
+  EXPECT_REFUSED(gc::take(x, x, 0), "indices must be integers, not f32");
   EXPECT_REFUSED(gc::conv(image, gc::zeros({8, 2, 3, 3})),
                  "the input has 3 channels, but 2 are needed");
   EXPECT_REFUSED(gc::maxPool(image, {5}), "the window spans 5");

@@ -134,7 +134,7 @@ TEST_F(Jit, WidenedProgramsAgreeWithExactOnes) {
     all.add(gc::sliceUpdate(x, {{n / 2}, {{}, {}, -2}}, gc::var(x)));
     all.add(gc::maxPool(gc::conv(image, counting({3, 2, 2, 2})), {2}));
     all.add(gc::resize(x, {m + 1, 2 * n}));
-    all.add(gc::scatter(x, gc::argmax(x, 0), gc::layerNorm(x)[-1]));
+    all.add(gc::scatter(x, gc::argmax(x, 0), gc::layerNorm(x)[-1], 0));
     return all.read();
   };
   // After two sizes, programs are symbolic.

@@ -1,13 +1,15 @@
 """jit, pictures and timing."""
 
 import dataclasses
+import enum
+import functools
 import pickle
-from collections import namedtuple
+from collections import OrderedDict, namedtuple
 
 import graphc as gc
 import numpy as np
 import pytest
-from harness import assert_matches, onnx_model
+from harness import assert_matches, graphc, onnx_model, save_model
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 Pair = namedtuple("Pair", "left right")
@@ -87,6 +89,138 @@ def test_indexing_can_be_traced():
     assert_matches(given.numpy(), X)
 
 
+def test_numbers_index_under_jit():
+    @gc.jit
+    def move(x, i, j):
+        x[j, i] = x[i, j]
+        return x, gc.tensor(i / 10, gc.float64, x.device)
+
+    for i, j in (0, 1), (1, 0), (-1, 0):
+        want = X.copy()
+        want[j, i] = X[i, j]
+        got, tenth = gc.read(move(X, i, j))
+        assert got.tolist() == want.tolist() and tenth == i / 10
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "(n > 0) + (n > 1)",
+        "-(n > 0) - (n > 1) * (n > 2)",
+        "10.0**-n > 0.5",
+        "2**n % 1000",
+        "(2**n + 5 - 1) // 7 % 1000",
+        "(-2) ** n // 2**40",
+        "(1 << n) >> (n - 1)",
+        "(-1) ** (n * 1001) + 0 ** n + ~n + abs(-n)",
+    ],
+)
+def test_integer_arguments_compute_as_in_python(formula):
+    plain = eval(f"lambda n: {formula}")
+    traced = gc.jit(plain)
+    for n in (1, 2, 31, 40, 63):
+        assert traced(n).item() == plain(n)
+
+
+@pytest.mark.parametrize(
+    ("formula", "n", "message"),
+    [
+        ("10**-n", 2, "10 cannot be raised to the power -2"),
+        ("2**n", 64, "does not fit 64 bits"),
+        ("(-3) ** n", 10**6, "does not fit 64 bits"),
+        ("1 << n", 64, "does not fit 64 bits"),
+        ("n * n * n", 2**22, "does not fit 64 bits"),
+        ("n + n", 2**63, "does not fit 64 bits"),
+        ("-n - n", 2**62 + 1, "does not fit 64 bits"),
+        ("-n", 2**63 + 1, "does not fit 64 bits"),
+        ("1 >> n", -1, "shifted by -1"),
+        ("7 // n", 0, "divided by zero"),
+        ("7 % n", 0, "divided by zero"),
+        ("~(n > 0)", 1, "ambiguous"),
+    ],
+)
+def test_integer_arguments_never_wrap_around(formula, n, message):
+    with pytest.raises(gc.Error, match=message):
+        gc.jit(eval(f"lambda x, n: x * ({formula})"))(X, n)
+
+
+def test_enums_stay_themselves():
+    first, second = (enum.IntEnum("Mode", "A B") for _ in range(2))
+    traced = gc.jit(lambda x, mode: x * 2 if mode is first.A else x)
+    for mode, factor in (first.A, 2), (first.B, 1), (second.A, 1):
+        assert_matches(traced(X, mode).numpy(), X * factor)
+    rate = enum.Enum("Rate", {"HALF": 0.5}, type=float)
+    assert gc.grad(lambda pair: pair[0].sum())((X, rate.HALF))[1] is rate.HALF
+
+
+@dataclasses.dataclass
+class Fields:
+    w: gc.Tensor
+    scale = 2.0
+
+    @functools.cached_property
+    def twice(self):
+        return self.w * 2
+
+
+class Slots(Layer):
+    __slots__ = ("scale",)
+    w = property(lambda self: self.weight)
+
+
+class Named(namedtuple("Named", "w")):
+    scale = 2.0
+
+
+class Items(dict):
+    scale = 2.0
+    w = property(lambda self: self["w"])
+
+
+class OrderedItems(Items, OrderedDict):
+    pass
+
+
+@pytest.mark.parametrize(
+    "nest", [Fields(X), Slots(X, 1), Named(X), Items(w=X), OrderedItems(w=X)], ids=type
+)
+def test_nests_keep_their_attributes(nest):
+    def loss(nest):
+        return (nest.w * nest.scale).sum()
+
+    traced = gc.jit(loss)
+    for scale in (3.0, 4.0):
+        object.__setattr__(nest, "scale", scale)
+        assert traced(nest).item() == X.sum() * scale
+        gradient = gc.grad(loss)(nest)
+        assert type(gradient) is type(nest) and gradient.scale == scale
+        assert (gradient.w.numpy() == scale).all()
+    for value, message in (X, "holds a tensor"), (object(), "is not a tensor"):
+        object.__setattr__(nest, "scale", value)
+        with pytest.raises(TypeError, match=f"'scale' of a {type(nest).__name__}.*{message}"):
+            traced(nest)
+
+
+def test_what_classes_add_to_nests():
+    layer = Fields(gc.tensor(X))
+    assert layer.twice is layer.twice
+    assert (gc.grad(lambda layer: layer.twice.sum())(layer).w.numpy() == 2).all()
+
+    class Negated(dict):
+        def __getitem__(self, key):
+            return -super().__getitem__(key)
+
+    assert_matches(gc.jit(lambda d: d["w"])(Negated(w=X)).numpy(), -X)
+
+    class Tagged(int):
+        pass
+
+    number = Tagged(1)
+    number.tag = "a"
+    with pytest.raises(TypeError, match="Tagged has attributes"):
+        doubled(number)
+
+
 def test_map_nest():
     a, b = {"w": [gc.tensor(X)], "name": "a"}, {"w": [X], "name": "a"}
     assert_matches(gc.leaves(gc.map_nest(lambda x, y: x - 2 * y, a, b))[0].numpy(), -X)
@@ -110,6 +244,15 @@ def test_pictures(graphviz, monkeypatch):
         page = shown._repr_html_()
         assert page.startswith("<svg" if graphviz else "<table") and "a<b" not in page
         assert all(word in page for word in words), page
+
+
+def test_a_compiled_module_has_no_picture(tmp_path):
+    model = save_model(onnx_model("(float[3] x) => (float[3] y) { y = Exp(x) }"), tmp_path)
+    graphc("compile", model, "--target", "portable", "-o", tmp_path / "m.gcm")
+    for load in (gc.Model, gc.InferenceSession):
+        assert "compiled module has no picture" in load(tmp_path / "m.gcm")._repr_html_()
+        with pytest.raises(ValueError, match="needs tune=True"):
+            load(model, tune_seconds=5)
 
 
 def test_explain_and_benchmark():

@@ -1,5 +1,7 @@
 """Each function's arguments reach the C++ API in the right places, and mistakes are explained."""
 
+import operator
+
 import graphc as gc
 import numpy as np
 import pytest
@@ -52,6 +54,36 @@ def test_functions_with_numpys_names():
     }
     x = gc.tensor(X)
     assert_all_match({name: (call(gc, x), call(np, X)) for name, call in calls.items()})
+
+
+def test_pythons_integers_are_int64():
+    assert gc.arange(100_000).sum().item() == 4_999_950_000
+    assert gc.full(100_000, 100_000).sum().item() == 10**10
+    assert gc.full(2, np.int32(1)).dtype == gc.int32
+
+
+def test_integer_linspace():
+    for ends in (0, 10**9 + 2, 3), (0, 1000, 31), (7, -299, 16), (-0.5, 9, 1), (0, 1, 0):
+        assert gc.linspace(*ends, dtype="int64").tolist() == np.linspace(*ends, dtype="i8").tolist()
+
+
+@pytest.mark.parametrize("signed", [np.int8, np.int64])
+def test_uint64_compares_exactly_with_signed_integers(signed):
+    limits = np.iinfo(signed)
+    a = np.uint64([[0], [127], [2**24 + 1], [2**63 - 2], [2**63], [2**64 - 1]])
+    b = signed([limits.min, -1, 0, min(2**24, limits.max), limits.max])
+    pairs = {}
+    for name in ("eq", "ne", "lt", "le", "gt", "ge"):
+        compare = getattr(operator, name)
+        pairs[name] = compare(gc.tensor(a), b), compare(a.astype(object), b.astype(object))
+        pairs["r" + name] = compare(gc.tensor(b), a), compare(b.astype(object), a.astype(object))
+    assert_all_match(pairs)
+
+
+def test_no_function_that_copies_has_the_name_of_one_that_writes():
+    assert not hasattr(gc, "put_along_axis")
+    x = gc.zeros((2, 2))
+    assert gc.scatter_along_axis(x, [[1], [0]], 5, 1).tolist() == [[0, 5], [5, 0]]
 
 
 def test_networks_against_torch():
@@ -144,7 +176,7 @@ def test_operators_in_place():
     assert [weight.tolist() for weight in (*weights, earlier)] == [[0.5, 0.5], 0.5, [1, 1]]
     assert weights[1].dtype is gc.float16
     counts = gc.arange(2)
-    with pytest.raises(TypeError, match=r"float32\[2\] cannot be stored in .* int32\[2\]"):
+    with pytest.raises(TypeError, match=r"float32\[2\] cannot be stored in .* int64\[2\]"):
         counts /= 2
     with pytest.raises(ValueError, match=r"int64\[3, 2\] cannot be stored"):
         counts += [[1], [2], [3]]
@@ -257,7 +289,13 @@ def test_devices():
         (lambda x: gc.zeros((2**40, 2**40)), gc.Error, "zeros"),
         (lambda x: gc.arange(0.5), TypeError, "arange: start must be an integer"),
         (lambda x: gc.arange(np.float32(0.5)), TypeError, "arange: start must be an integer"),
-        (lambda x: gc.arange(2**31 - 2, 2**31 + 1), gc.Error, "arange: .*2147483648 does not fit"),
+        (
+            lambda x: gc.arange(2**31 - 2, 2**31 + 1, dtype="int32"),
+            gc.Error,
+            "arange: .*2147483648 does not fit",
+        ),
+        (lambda x: gc.linspace(0, 256, 3, dtype="uint8"), gc.Error, "linspace: .*256 does not fit"),
+        (lambda x: gc.scatter(x, [0], 1), TypeError, "axis"),
         (lambda x: gc.arange(257, dtype="uint8"), gc.Error, "arange: .*256 does not fit"),
         (lambda x: gc.tensor(1).reshape([1] * 65).numpy(), ValueError, "64 axes|rank"),
         (lambda x: bool(x), ValueError, "neither true nor false"),

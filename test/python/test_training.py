@@ -238,3 +238,69 @@ def test_cross_entropy_stores_no_wide_logits():
     step = gc.value_and_grad(lambda p: gc.cross_entropy(p[0] @ p[1], labels))([x, w])
     kernels = [line for line in gc.explain(step, "optimized").splitlines() if "fusion" in line]
     assert "128x301xf16" in "".join(kernels) and "128x301xf32" not in "".join(kernels)
+
+
+RULES = {"sgd": gc.Sgd(momentum=0.9), "adam": gc.Adam(), "frozen": gc.Adam()}
+
+
+def _trainer_for(phase, state):
+    def objective(net, x):
+        return gc.square((net.parameter("w") + net.parameter("h")) * x - 1).sum()
+
+    groups = [gc.ParameterGroup("w", 0)] * (phase == "frozen")
+    return gc.Trainer(objective, state, gc.Optimizer(RULES[phase], groups=groups))
+
+
+def _zeros():
+    return gc.TrainingState({name: gc.zeros(3) for name in "wh"})
+
+
+@pytest.mark.parametrize(
+    "phases", ["frozen adam", "sgd adam", "adam frozen adam", "adam sgd adam sgd"]
+)
+def test_moments_that_begin_late_or_pause_against_torch(phases):
+    torch = pytest.importorskip("torch")
+    w, h = (torch.zeros(3, requires_grad=True) for _ in "wh")
+    adam, sgd = torch.optim.Adam([w, h], 0.01), torch.optim.SGD([w, h], 0.01, momentum=0.9)
+    state = _zeros()
+    for phase in phases.split():
+        trainer = _trainer_for(phase, state)
+        w.requires_grad_(phase != "frozen")
+        for x in X:
+            trainer.step(x, rate=0.01)
+            adam.zero_grad()
+            ((w + h) * torch.tensor(x) - 1).square().sum().backward()
+            (sgd if phase == "sgd" else adam).step()
+        state = trainer.state
+        assert_matches(state.parameters["w"].numpy(), w.detach().numpy())
+        assert_matches(state.parameters["h"].numpy(), h.detach().numpy())
+
+
+def test_own_steps_are_kept_only_where_needed_and_survive(tmp_path):
+    def own_steps(trainer):
+        return {k: x.item() for k, x in trainer.state.optimizer.items() if k.startswith("step.")}
+
+    frozen = _trainer_for("frozen", _zeros())
+    assert not own_steps(_trainer_for("adam", frozen.state))
+    for x in X:
+        frozen.step(x, rate=0.01)
+    first, second = _trainer_for("adam", frozen.state), _trainer_for("adam", _zeros())
+    first.step(X[0], rate=0.01)
+    first.save(tmp_path / "run.safetensors")
+    second.load(tmp_path / "run.safetensors")
+    for trainer in (first, second):
+        gc.keep_rows(trainer.state, "w", [2, 1, 0])
+        trainer.step(X[1], rate=0.01)
+        assert own_steps(trainer) == {"step.w": 2}
+    assert first.state.parameters["w"].tolist() == second.state.parameters["w"].tolist()
+
+
+def test_optimizers_that_take_turns_on_one_state():
+    state = _zeros()
+    both = [gc.Optimizer(gc.Adam(), groups=[gc.ParameterGroup(name, 0)]) for name in "wh"]
+    for optimizer in both:
+        optimizer.start(state)
+    for optimizer in both * 3:
+        optimizer.update(state, {name: gc.ones(3) for name in "wh"}, 1.0)
+    for parameter in state.parameters.values():
+        assert_matches(parameter.numpy(), np.full(3, -3, np.float32))

@@ -313,10 +313,12 @@ class Tensor:
         """Exchanges two axes."""
 
     def sum(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-        """The sum. Bool and narrow integers give 32 bits."""
+        """The sum. Bool and narrow integers give 32 bits, and int32 stays int32."""
 
     def prod(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-        """The product. Bool and narrow integers give 32 bits."""
+        """
+        The product. Bool and narrow integers give 32 bits, and int32 stays int32.
+        """
 
     def mean(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The mean. Integers give float32."""
@@ -349,7 +351,9 @@ def ones(shape: graphc._types.ShapeLike, dtype: graphc._dtypes.DTypeLike | None 
     """Ones, by default float32."""
 
 def full(shape: graphc._types.ShapeLike, fill_value: graphc._types.TensorLike, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
-    """`fill_value`, broadcast to `shape`, and by default of its own type."""
+    """
+    `fill_value`, broadcast to `shape`, and by default of its own type: int64 for an int.
+    """
 
 def zeros_like(x: graphc._types.TensorLike, dtype: graphc._dtypes.DTypeLike | None = None) -> Tensor:
     """Zeros of the shape and device of `x`, and by default of its type."""
@@ -359,7 +363,7 @@ def ones_like(x: graphc._types.TensorLike, dtype: graphc._dtypes.DTypeLike | Non
 
 def arange(start: int, stop: int | None = None, step: int = 1, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
     """
-    The integers of `range`, by default int32. For fractions there is `linspace`.
+    The integers of `range`, by default int64. For fractions there is `linspace`.
     """
 
 def linspace(start: float, stop: float, num: int = 50, *, dtype: graphc._dtypes.DTypeLike | None = None, device: Device | None = None) -> Tensor:
@@ -535,7 +539,7 @@ def take(x: graphc._types.TensorLike, indices: graphc._types.TensorLike, axis: i
 def take_along_axis(x: graphc._types.TensorLike, indices: graphc._types.TensorLike, axis: int = -1) -> Tensor:
     """Gathers by indices of the same rank, such as those of `argsort`."""
 
-def scatter(x: graphc._types.TensorLike, indices: graphc._types.TensorLike, updates: graphc._types.TensorLike, axis: int = 0, mode: Literal["replace", "add", "multiply", "min", "max"] = 'replace') -> Tensor:
+def scatter(x: graphc._types.TensorLike, indices: graphc._types.TensorLike, updates: graphc._types.TensorLike, axis: int, mode: Literal["replace", "add", "multiply", "min", "max"] = 'replace') -> Tensor:
     """
     A copy of `x` with `updates` where `take` would read along `axis`. An index out of range is dropped.
     """
@@ -547,10 +551,12 @@ def _dequantize(parts: Mapping[str, graphc._types.TensorLike], shape: graphc._ty
 def _dequantize_arrays(parts: Mapping[str, graphc._types.TensorLike], shape: graphc._types.ShapeLike, bits: int, block_axis: int, block_size: int) -> graphc._types.Array: ...
 
 def sum(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-    """The sum. Bool and narrow integers give 32 bits."""
+    """The sum. Bool and narrow integers give 32 bits, and int32 stays int32."""
 
 def prod(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-    """The product. Bool and narrow integers give 32 bits."""
+    """
+    The product. Bool and narrow integers give 32 bits, and int32 stays int32.
+    """
 
 def mean(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The mean. Integers give float32."""
@@ -614,7 +620,7 @@ def one_hot(labels: graphc._types.TensorLike, classes: int, dtype: graphc._dtype
 def top_k(x: graphc._types.TensorLike, k: int, axis: int = -1, largest: bool = True) -> tuple[Tensor, Tensor]:
     """The most extreme `k` values in order, and their int32 positions."""
 
-def put_along_axis(x: graphc._types.TensorLike, indices: graphc._types.TensorLike, updates: graphc._types.TensorLike, axis: int, mode: Literal["replace", "add", "multiply", "min", "max"] = 'replace') -> Tensor:
+def scatter_along_axis(x: graphc._types.TensorLike, indices: graphc._types.TensorLike, updates: graphc._types.TensorLike, axis: int, mode: Literal["replace", "add", "multiply", "min", "max"] = 'replace') -> Tensor:
     """A copy of `x` with `updates` where `take_along_axis` would read."""
 
 def take_at(x: graphc._types.TensorLike, coordinates: graphc._types.TensorLike) -> Tensor:
@@ -622,7 +628,7 @@ def take_at(x: graphc._types.TensorLike, coordinates: graphc._types.TensorLike) 
     Gathers by the last axis of `coordinates`, which holds positions along the leading axes of `x`.
     """
 
-def put_at(x: graphc._types.TensorLike, coordinates: graphc._types.TensorLike, updates: graphc._types.TensorLike, mode: Literal["replace", "add", "multiply", "min", "max"] = 'replace') -> Tensor:
+def scatter_at(x: graphc._types.TensorLike, coordinates: graphc._types.TensorLike, updates: graphc._types.TensorLike, mode: Literal["replace", "add", "multiply", "min", "max"] = 'replace') -> Tensor:
     """A copy of `x` with `updates` where `take_at` would read."""
 
 def grid_sample(x: graphc._types.TensorLike, grid: graphc._types.TensorLike, mode: Literal["nearest", "linear", "cubic"] = 'linear', border: Literal["constant", "edge", "reflect", "wrap"] = 'constant', align_corners: bool = False) -> Tensor:
