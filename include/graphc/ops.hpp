@@ -160,8 +160,8 @@ GRAPHC_EXPORT Tensor scatter(Tensor x, Tensor indices, Tensor updates,
 
 //===- Reductions, order and products -------------------------------------===//
 
-/// Bool and integers of under 32 bits give 32 bits. Others keep their type, and
-/// wrap around in it.
+/// Sums and products of integers, running ones too, have 64 bits, as NumPy's
+/// do. Those of bool are i32.
 GRAPHC_EXPORT Tensor sum(Tensor x, const Axes &axes = {},
                          bool keepDims = false);
 GRAPHC_EXPORT Tensor prod(Tensor x, const Axes &axes = {},

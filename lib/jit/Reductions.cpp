@@ -10,11 +10,13 @@ using graphc::graph::ReduceKind;
 namespace graphc {
 namespace {
 
-/// Narrow integers would overflow at once.
+/// Narrow integers would soon overflow, but a count of elements fits i32.
 Tensor toSummable(const char *name, Tensor x) {
   DType dtype = x.dtype();
-  if (!isFloat(dtype) && byteSize(dtype) < 4)
-    dtype = isUnsignedInteger(dtype) ? DType::U32 : DType::I32;
+  if (dtype == DType::Bool)
+    dtype = DType::I32;
+  else if (isInteger(dtype))
+    dtype = isUnsignedInteger(dtype) ? DType::U64 : DType::I64;
   return convert(name, std::move(x), dtype);
 }
 

@@ -52,11 +52,8 @@ const Entry<Tensor, Tensor> kBinary[] = {
     {"matmul", matmul, "`a @ b`. Leading axes broadcast."}};
 
 const Entry<Tensor, const Axes &, bool> kReductions[] = {
-    {"sum", sum,
-     "The sum. Bool and narrow integers give 32 bits, and int32 stays int32."},
-    {"prod", prod,
-     "The product. Bool and narrow integers give 32 bits, and int32 stays "
-     "int32."},
+    {"sum", sum, "The sum. Integers give 64 bits, and bool int32."},
+    {"prod", prod, "The product. Integers give 64 bits, and bool int32."},
     {"mean", mean, "The mean. Integers give float32."},
     {"min", min, "The least element. NaN propagates."},
     {"max", max, "The greatest element. NaN propagates."},

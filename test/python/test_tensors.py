@@ -58,8 +58,17 @@ def test_functions_with_numpys_names():
 
 def test_pythons_integers_are_int64():
     assert gc.arange(100_000).sum().item() == 4_999_950_000
-    assert gc.full(100_000, 100_000).sum().item() == 10**10
+    assert (gc.arange(100_000) ** 2)[-1].item() == 99_999**2
+    assert (gc.full(1, 100_000) ** 2).item() == 10**10
     assert gc.full(2, np.int32(1)).dtype == gc.int32
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.uint32])
+def test_sums_and_products_of_integers_have_64_bits(dtype):
+    x = np.full(5, min(np.iinfo(dtype).max, 2000), dtype)
+    large = np.full(70_000, np.iinfo(dtype).max, dtype)
+    given = {"sum": large, "cumsum": large, "prod": x, "cumprod": x}
+    assert_all_match({n: (getattr(gc, n)(a), getattr(np, n)(a)) for n, a in given.items()})
 
 
 def test_integer_linspace():
