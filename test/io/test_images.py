@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 from harness import REFERENCE, Refused, graphc, onnx_model, save_model
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 NOISE = np.random.default_rng(0).integers(0, 256, (23, 37, 4), np.uint8)
 # Smooth, because JPEG decoders upsample colour differently.
@@ -93,6 +93,60 @@ def test_exif_behind_other_segments(load, marker, payload):
     assert_upright(load, contents[:2] + segment + contents[2:])
 
 
+def raw_profile(header=b"Exif\0\0", padding=0):
+    """ImageMagick's text for the EXIF data of an image that lies on its side."""
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    data = header + exif.tobytes()[6:] + bytes(padding)
+    return f"\nexif\n{len(data):8}\n{data.hex(chr(10), -36)}\n"
+
+
+def assert_turned_by(load, texts, turns=-1, **options):
+    got = load(encode(Image.fromarray(RAMP), pnginfo=texts, **options))
+    assert_close(got, planes(Image.fromarray(np.rot90(RAMP, turns))))
+
+
+@pytest.mark.parametrize(
+    "name, header", [("exif", b"Exif\0\0"), ("exif", b""), ("APP1", b"Exif\0\0")]
+)
+@pytest.mark.parametrize("deflated", [False, True])
+@pytest.mark.parametrize("add", ["add_text", "add_itxt"])
+def test_exif_in_a_text_chunk(load, add, deflated, name, header):
+    texts = PngImagePlugin.PngInfo()
+    texts.add_text("Raw profile type APP1", raw_profile(b"http://ns.adobe.com/xap/1.0/\0"))
+    getattr(texts, add)(f"Raw profile type {name}", raw_profile(header), zip=deflated)
+    assert_turned_by(load, texts)
+
+
+def test_the_start_of_a_long_text_is_enough(load):
+    texts = PngImagePlugin.PngInfo()
+    texts.add_text("Raw profile type exif", raw_profile(padding=1 << 20), zip=True)
+    assert_turned_by(load, texts)
+
+
+def test_the_exif_chunk_goes_before_a_text(load):
+    texts, exif = PngImagePlugin.PngInfo(), Image.Exif()
+    texts.add_text("Raw profile type exif", raw_profile())
+    exif[0x0112] = 3
+    assert_turned_by(load, texts, 2, exif=exif)
+
+
+@pytest.mark.parametrize("kind", [b"tEXt", b"zTXt", b"iTXt"])
+@pytest.mark.parametrize("rest", [b"", b"\0\1\0\0\0\nexif\n3\n4d4"])
+def test_a_damaged_text_is_ignored(load, kind, rest):
+    texts = PngImagePlugin.PngInfo()
+    texts.add(kind, b"Raw profile type exif" + rest)
+    assert_turned_by(load, texts, 0)
+
+
+@pytest.mark.parametrize("orientation", [2, 6, 7])
+def test_a_turned_image_is_resized(load, orientation):
+    contents = turned(orientation, "PNG")
+    upright = encode(ImageOps.exif_transpose(Image.open(io.BytesIO(contents))))
+    for kind in ["float[1, 3, 9, 50]", "float[1, 3, h, 5]"]:
+        assert_close(load(contents, kind=kind), load(upright, kind=kind))
+
+
 def test_a_video_behind_a_photograph(load):
     assert_upright(load, turned(8) + b"\0\0\0\x18ftypmp42" + bytes(99))
 
@@ -122,7 +176,7 @@ def test_headers_that_claim_too_much(load, form, side, message):
 
 
 def test_an_input_too_large_to_resize_to(load):
-    with pytest.raises(Refused, match="the resized image is 50000 by 40000"):
+    with pytest.raises(Refused, match="the image as a tensor is 50000 by 40000"):
         load(encode(Image.fromarray(RAMP)), kind="float[1, 3, 40000, 50000]")
 
 
