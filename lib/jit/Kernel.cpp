@@ -6,6 +6,7 @@
 #include "lib/shader/Glsl.h"
 #include "lib/shader/Shader.h"
 #include "lib/support/Text.h"
+#include "runtime/ForeignFile.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -96,8 +97,13 @@ Kernel Kernel::load(const std::string &path, const Defines &defines) {
   llvm::StringRef bytes = file->getBuffer();
   std::string name = llvm::sys::path::stem(path).str();
   if (!bytes.starts_with("\x03\x02\x23\x07")) {
-    return fromSpirv(
-        unwrap(shader::compileGlsl(decodeText(bytes), path, defines)), name);
+    auto compiled = shader::compileGlsl(decodeText(bytes), path, defines);
+    if (!compiled)
+      if (auto mistake = nameForeignFile(bytes, "GLSL or SPIR-V")) {
+        llvm::consumeError(compiled.takeError());
+        fail("{}: {}", path, *mistake);
+      }
+    return fromSpirv(unwrap(std::move(compiled)), name);
   }
   if (!defines.empty())
     fail("{}: it is SPIR-V, which has no macros to define", path);

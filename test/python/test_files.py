@@ -31,6 +31,7 @@ def adder():
         (graphc.InferenceSession, "m.onnx"),
         (graphc.load_safetensors, "w.safetensors"),
         (graphc.load_checkpoint, "w.pt"),
+        (graphc.Kernel.load, "k.comp"),
     ],
 )
 def test_other_files_are_called_by_name(tmp_path, load, name, kind):
