@@ -112,6 +112,25 @@ bool keepsShape(const Tensor &x, ArrayRef<AxisResize> plan) {
   });
 }
 
+/// The same where that depends on symbols, as it does for a scale of 1.3 and an
+/// extent that may be 3. Without scales, each axis sees to it by itself.
+Tensor copyIfShapeIsKept(Tensor x, const Tensor &resized,
+                         ArrayRef<AxisResize> plan) {
+  Dim growth = 0;
+  for (const AxisResize &step : plan) {
+    // Other scales keep only an extent of 0.
+    if (step.scale < 1 || step.scale >= 2)
+      return resized;
+    growth = growth + step.size - x.dim(step.axis);
+    if (provablyLess(x.dim(step.axis), step.size))
+      return resized;
+  }
+  for (const AxisResize &step : plan)
+    if (step.size != x.dim(step.axis))
+      x = gather(x, iota(x.builder(), step.size), step.axis);
+  return where(scalarOf(x.builder(), growth, DType::I32) > 0, resized, x);
+}
+
 /// Upsample, and Resize in opset 10.
 Tensor resizeByScales(Node &node) {
   Tensor x = node.input(0);
@@ -127,7 +146,7 @@ Tensor resizeByScales(Node &node) {
       x = resizeAxis(node, x, step, linear ? ResizeMode::Linear : nearest,
                      ResizeGrid::Asymmetric);
   }
-  return x;
+  return copyIfShapeIsKept(node.input(0), x, plan);
 }
 
 ResizeMode modeOf(Node &node) {
@@ -183,6 +202,8 @@ Tensor resize(Node &node) {
           outside ? outside | isOutsideCrop(x, step) : isOutsideCrop(x, step);
     x = resizeAxis(node, x, step, modeOf(node), *grid);
   }
+  if (grid != ResizeGrid::Crop)
+    return copyIfShapeIsKept(node.input(0), x, plan);
   return outside ? where(outside, node.floatAttr("extrapolation_value", 0), x)
                  : x;
 }

@@ -44,19 +44,11 @@ Real coordinateOf(ResizeOp op, Real i, Real from, Real to) {
   llvm_unreachable("unknown grid");
 }
 
-/// Rounding makes the coordinate's last bit matter. Between static extents it
-/// is computed in f32, and within 1e-6 of a half it is that half. Otherwise it
-/// is exact, so a coordinate that misses a multiple of 1/2 only by the error of
-/// the scale is that multiple.
+/// Rounding makes the coordinate's last bit matter. It is computed in f32, and
+/// within 1e-6 of a half it is that half.
 double nearestCoordinate(ResizeOp op, int64_t i, int64_t from, int64_t to) {
-  if (!op.getInput().getType().isDynamicDim(op.getAxis()) &&
-      op.getSize()[0].isConstant()) {
-    double x = coordinateOf<float>(op, i, from, to), half = std::floor(x) + 0.5;
-    return std::fabs(x - half) <= 1e-6 ? half : x;
-  }
-  double x = coordinateOf<double>(op, i, from, to), tie = std::round(2 * x) / 2;
-  double scaleError = op.getScale().isZero() ? 0x1p-48 : 0x1p-24;
-  return std::fabs(x - tie) <= scaleError * (from + 1) ? tie : x;
+  double x = coordinateOf<float>(op, i, from, to), half = std::floor(x) + 0.5;
+  return std::fabs(x - half) <= 1e-6 ? half : x;
 }
 
 int64_t nearest(ResizeMode mode, double x) {
@@ -121,9 +113,13 @@ HostTensor interpolate(ResizeOp op, const HostTensor &input, Ints shape) {
 } // namespace
 
 HostTensor resize(ResizeOp op, const HostTensor &input, Ints shape) {
+  int64_t from = input.shape()[op.getAxis()], to = shape[op.getAxis()];
+  bool crops =
+      op.getCrop() && ((*op.getCrop())[0] != 0 || (*op.getCrop())[1] != 1);
+  if (from == to && scaleOf<double>(op, from, to) == 1 && !crops)
+    return input;
   if (op.getMode() == ResizeMode::Linear || op.getMode() == ResizeMode::Cubic)
     return interpolate(op, input, shape);
-  int64_t from = input.shape()[op.getAxis()], to = shape[op.getAxis()];
   std::vector<int64_t> sources(to);
   for (int64_t i = 0; i < to; ++i)
     sources[i] = std::clamp<int64_t>(

@@ -1,6 +1,7 @@
 #include "passes/graph/ExpandResize.h"
 
-#include "passes/graph/Formula.h"
+#include "passes/graph/Constants.h"
+#include "passes/graph/ExactFloats.h"
 
 #include <cmath>
 
@@ -34,27 +35,27 @@ public:
         from(shapeOf(op.getInput())[axis]), to(op.getSize()[0]),
         scale(op.getScale().convertToDouble()) {}
 
+  bool isNearest() {
+    return op.getMode() != ResizeMode::Linear &&
+           op.getMode() != ResizeMode::Cubic;
+  }
+
+  /// Whether the input is the result wherever the extents are equal.
+  bool copiesEqualExtents() {
+    std::optional<ArrayRef<double>> crop = op.getCrop();
+    return (scale == 0 || scale == 1) &&
+           (!crop || ((*crop)[0] == 0 && (*crop)[1] == 1));
+  }
+
   Value nearest() {
-    // Between static extents, ties fall as they do in onnxruntime 1.32: the
-    // coordinate is an f32, and within 1e-6 of a half it is that half.
-    auto [below, rest, unit] =
-        isStatic() ? roundedCoordinates() : coordinates();
-    if (isStatic()) {
-      Formula half = rest.number(0.5),
-              miss = (rest - half).apply(UnaryKind::Abs);
-      rest =
-          miss.compare(CompareKind::Le, miss.number(1e-6)).select(half, rest);
-    }
-    if (op.getMode() == ResizeMode::Floor)
-      return gather(op.getInput(), clamp(below));
-    Formula goesUp =
-        op.getMode() == ResizeMode::Ceil
-            ? rest.compare(CompareKind::Gt, rest.number(0))
-            : (rest * 2).compare(op.getMode() == ResizeMode::RoundUp
-                                     ? CompareKind::Ge
-                                     : CompareKind::Gt,
-                                 unit);
-    return gather(op.getInput(), clamp(below + goesUp.to(DType::I32)));
+    Formula positions = nearestPositions();
+    if (std::optional<Formula> copies = whetherItCopies())
+      positions = copies->select(iota(to), positions);
+    positions = clamp(positions);
+    // Fusion would otherwise cut this long a computation at many places.
+    if (!isUnmovedByRounding() && !(from.isConstant() && to.isConstant()))
+      markStored(positions);
+    return gather(op.getInput(), positions);
   }
 
   Value interpolate() {
@@ -69,6 +70,11 @@ public:
     Formula positions = steps + below, fraction = rest.to(real);
     fraction = fraction / unit.to(real);
     Formula weights = weightsOf(positions, steps.to(real) - fraction);
+    if (std::optional<Formula> copies = whetherItCopies()) {
+      // Equal shares, since a weight of 0 would make NaN of an infinity.
+      positions = copies->select(iota(to), positions);
+      weights = copies->select(weights.number(0.5 / support()), weights);
+    }
 
     DType working = isFloat(dtype) ? dtype : real;
     Value input = builder.cast(op.getInput(), working);
@@ -78,7 +84,58 @@ public:
   }
 
 private:
-  bool isStatic() const { return from.isConstant() && to.isConstant(); }
+  /// Nothing if it never does.
+  std::optional<Formula> whetherItCopies() {
+    if (!copiesEqualExtents() || provablyDifferent(max(from, 1), max(to, 1)) ||
+        (scale == 0 && provablyDifferent(ratio()->p, ratio()->q)))
+      return std::nullopt;
+    Formula size = extent(to, DType::I32);
+    return size.compare(CompareKind::Eq, extent(from, DType::I32));
+  }
+
+  /// Ties fall as they do in onnxruntime 1.32: the coordinate is an f32, and
+  /// within 1e-6 of a half it is that half.
+  Formula nearestPositions() {
+    bool inIntegers = isUnmovedByRounding();
+    auto [below, rest, unit] =
+        inIntegers ? coordinates() : roundedCoordinates();
+    if (op.getMode() == ResizeMode::Floor)
+      return below;
+    if (!inIntegers) {
+      Formula half = rest.number(0.5),
+              miss = (rest - half).apply(UnaryKind::Abs);
+      rest =
+          miss.compare(CompareKind::Le, miss.number(1e-6)).select(half, rest);
+    }
+    Formula goesUp =
+        op.getMode() == ResizeMode::Ceil
+            ? rest.compare(CompareKind::Gt, rest.number(0))
+            : (rest * 2).compare(op.getMode() == ResizeMode::RoundUp
+                                     ? CompareKind::Ge
+                                     : CompareKind::Gt,
+                                 unit);
+    return below + goesUp.to(DType::I32);
+  }
+
+  /// Whether the cheaper exact coordinates choose the same positions. If f32
+  /// holds the scale p/q, a coordinate is a multiple of 1/2 and exact, or else
+  /// 1/(2p) away from one, which is more than its error on a short enough axis.
+  bool isUnmovedByRounding() {
+    using enum ResizeGrid;
+    constexpr int64_t kLargestTerm = 1 << 10, kLongest = 1 << 21;
+    // Its p is the result's extent, and 1/(2p) must exceed 1e-6 as well.
+    if (op.getGrid() == AlignCorners)
+      return provablyLessEqual(from * to, kLongest) &&
+             provablyLessEqual(to, kLongest / 16);
+    std::optional<Ratio> known = ratio();
+    if (!known || !known->p.isConstant() || !known->q.isConstant() ||
+        llvm::is_contained({HalfPixelSymmetric, Crop}, op.getGrid()))
+      return false;
+    int64_t p = known->p.value(), q = known->q.value();
+    return llvm::isPowerOf2_64(q) && std::max(p, q) <= kLargestTerm &&
+           provablyLessEqual(from * p, kLongest) &&
+           provablyLessEqual(to, kLongest);
+  }
 
   Formula iota(const Dim &size) {
     return {builder, builder.create<IotaOp>(Dims{size})};
@@ -99,11 +156,21 @@ private:
     return {builder, builder.create<GatherOp>(input, positions, axis)};
   }
 
-  Formula scaleIn(DType real) {
-    if (scale != 0)
-      return {builder, builder.scalar(scale, real)};
-    Formula size = extent(to, real);
-    return size / extent(from, real);
+  Formula quotient(Formula a, Formula b) {
+    return isNearest() ? exactQuotient(builder, a, b).value : a / b;
+  }
+
+  /// A quotient by a whole number n lies 1/(2n) units from any tie, and for
+  /// these a device rounds it correctly by itself.
+  Formula quotient(Formula a, const Dim &n) {
+    constexpr int64_t kLargestDivisor = 1 << 16;
+    Formula b = extent(n, dtypeOf(Value(a)));
+    return provablyLessEqual(n, kLargestDivisor) ? a / b : quotient(a, b);
+  }
+
+  /// `size` holds the result's extent.
+  Formula scaleFor(Formula size) {
+    return scale != 0 ? size.number(scale) : quotient(size, from);
   }
 
   /// A given scale is an f32, and stands for the simplest fraction it rounds
@@ -169,48 +236,54 @@ private:
 
   /// ONNX's formulas, in the order of their operations.
   Formula gridInF32() {
-    Formula i = iota(to).to(DType::F32), s = scaleIn(DType::F32);
-    Formula n = extent(from, DType::F32), m = extent(to, DType::F32);
+    Formula i = iota(to).to(DType::F32), n = extent(from, DType::F32);
+    // A copy for each position keeps what follows from it in the same kernel.
+    Formula m = extent(to, DType::F32).apply(BinaryKind::Max, i);
+    Formula s = scaleFor(m);
     Formula zero = i.number(0), one = i.number(1), last = n - one;
-    Formula centre = (i + 0.5) / s, gaps = m - one;
+    Formula centre = quotient(i + 0.5, s);
+    Dim gaps = max(to - 1, 1);
     Formula isLong = m.compare(CompareKind::Gt, one);
     switch (op.getGrid()) {
     case ResizeGrid::HalfPixel:
       return centre - 0.5;
     case ResizeGrid::HalfPixelSymmetric: {
-      Formula cut = one - m / (s * n);
-      // onnxruntime finishes this one in f64, which only folding may rely on.
-      DType wide = isStatic() ? DType::F64 : DType::F32;
-      Formula offset = (n / 2 * cut).to(wide), shifted = (i + 0.5).to(wide);
-      return (offset + shifted / s.to(wide) - 0.5).to(DType::F32);
+      Formula cut = one - quotient(m, exactProduct(s, n));
+      // onnxruntime finishes this one in f64, for which two f32 stand in.
+      Rounded middle = exactQuotient(builder, i + 0.5, s);
+      Rounded sum = exactSum(middle.value - 0.5, exactProduct(n / 2, cut));
+      return sum.value + (sum.lost + middle.lost);
     }
     case ResizeGrid::PytorchHalfPixel:
       return isLong.select(centre - 0.5, zero);
     case ResizeGrid::AlignCorners:
-      return isLong.select(i * last / gaps, zero);
+      return isLong.select(quotient(i * last, gaps), zero);
     case ResizeGrid::Asymmetric:
-      return i / s;
+      return quotient(i, s);
     case ResizeGrid::TfHalfPixel:
       return centre;
     case ResizeGrid::Crop: {
       float start = (*op.getCrop())[0], end = (*op.getCrop())[1];
-      Formula middle = last * (0.5f * (start + end)), first = last * start;
-      return isLong.select(first + i * (end - start) * last / gaps, middle);
+      Formula middle = exactProduct(last, i.number(0.5f * (start + end)));
+      Formula first = exactProduct(last, i.number(start));
+      Formula way = exactProduct(i, i.number(end - start)) * last;
+      return isLong.select(first + quotient(way, gaps), middle);
     }
     }
     llvm_unreachable("unknown grid");
   }
 
+  int64_t support() { return op.getMode() == ResizeMode::Linear ? 1 : 2; }
+
   /// How many taps lie on each side. Antialiasing widens the filter by the
   /// factor by which the axis shrinks.
   Dim reach() {
-    int64_t support = op.getMode() == ResizeMode::Linear ? 1 : 2;
     if (!op.getAntialias())
-      return support;
+      return support();
     if (scale != 0)
-      return int64_t(std::ceil(support / std::min(scale, 1.0)));
+      return int64_t(std::ceil(support() / std::min(scale, 1.0)));
     auto [p, q] = *ratio();
-    return max(ceilDiv(q * support, max(p, 1)), support);
+    return max(ceilDiv(q * support(), max(p, 1)), support());
   }
 
   Formula filter(Formula d) {
@@ -227,9 +300,8 @@ private:
   Formula weightsOf(Formula positions, Formula distances) {
     Formula zero = distances.number(0), one = distances.number(1);
     if (op.getAntialias())
-      distances =
-          distances *
-          scaleIn(dtypeOf(Value(distances))).apply(BinaryKind::Min, one);
+      distances = distances * scaleFor(extent(to, dtypeOf(Value(distances))))
+                                  .apply(BinaryKind::Min, one);
     Formula weights = filter(distances.apply(UnaryKind::Abs));
     if (op.getExcludeOutside())
       weights = positions.compare(CompareKind::Eq, clamp(positions))
@@ -279,9 +351,10 @@ Value expandResize(ResizeOp op, GraphBuilder &builder) {
   if (shapeOf(op.getInput())[op.getAxis()] == 0 || op.getSize()[0] == 0)
     return builder.slice(op.getInput(), op.getAxis(), 0, op.getSize()[0]);
   Expansion expansion(op, builder);
-  bool interpolates =
-      op.getMode() == ResizeMode::Linear || op.getMode() == ResizeMode::Cubic;
-  return interpolates ? expansion.interpolate() : expansion.nearest();
+  if (shapeOf(op.getInput())[op.getAxis()] == op.getSize()[0] &&
+      expansion.copiesEqualExtents())
+    return op.getInput();
+  return expansion.isNearest() ? expansion.nearest() : expansion.interpolate();
 }
 
 } // namespace graphc::graph

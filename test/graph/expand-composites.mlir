@@ -65,13 +65,27 @@ func.func @linear_keeps_f16(%x: tensor<2xf16>) -> tensor<4xf16> {
   return %y : tensor<4xf16>
 }
 
-// CHECK-LABEL: func @symbolic_nearest_uses_only_integers(
+!n = tensor<?xi8, #graph.dims<"n[1..99]">>
+!doubled = tensor<?xi8, #graph.dims<"n[1..99]*2">>
+
+// CHECK-LABEL: func @symbolic_doubling_uses_only_integers(
 // CHECK-NOT: f32
 // CHECK-NOT: f64
 // CHECK: graph.gather
 // CHECK-NEXT: return
-func.func @symbolic_nearest_uses_only_integers(%x: tensor<?xi8, #graph.dims<"n[1..99]">>) -> tensor<7xi8> {
-  %y = graph.resize round_prefer_ceil half_pixel %x axis 0 size [7] : tensor<?xi8, #graph.dims<"n[1..99]">>
+func.func @symbolic_doubling_uses_only_integers(%x: !n) -> !doubled {
+  %y = graph.resize round_prefer_ceil half_pixel %x axis 0 size ["n[1..99]*2"] : !n
+  return %y : !doubled
+}
+
+// CHECK-LABEL: func @symbolic_nearest_corrects_its_quotients(
+// CHECK-NOT: f64
+// CHECK: graph.bitcast
+// CHECK-NOT: f64
+// CHECK: graph.gather
+// CHECK-NEXT: return
+func.func @symbolic_nearest_corrects_its_quotients(%x: !n) -> tensor<7xi8> {
+  %y = graph.resize round_prefer_ceil half_pixel_symmetric %x axis 0 size [7] : !n
   return %y : tensor<7xi8>
 }
 
