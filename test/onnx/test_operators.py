@@ -159,7 +159,11 @@ def test_data_movement(backend):
     for mode in ("DCR", "CRD"):
         b.case("DepthToSpace", x, blocksize=2, mode=mode)
     b.case("SpaceToDepth", x, blocksize=2)
-    b.case("Split", x, axis=1, num_outputs=5, outputs=5)
+    b.case("Split", b.input((2, 13)), axis=1, num_outputs=5, outputs=5)
+    # ONNX lets the last part be empty, but onnxruntime 1.30 does not.
+    parts = b.op("Split", b.given([1, 2, 3, 4]), num_outputs=3, outputs=3)
+    for part, want in zip(parts, [[1, 2], [3, 4], []], strict=True):
+        b.case("Identity", part, want=want)
     b.case("Split", x, [1, 0, 5], axis=-1, outputs=3)
     b.case("Tile", x, [2, 1, 3, 1])
     b.case("Expand", b.input((3, 1)), [2, 1, 4])
