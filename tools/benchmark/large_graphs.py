@@ -74,12 +74,17 @@ def convolution(b: Builder, x: str, width: int) -> str:
 Block = Callable[[Builder, str, int], str]
 
 
-def write(folder: Path, block: Block, shape: list[int], nodes: int = 0, size: int = 0) -> None:
-    """Writes x.npy, and a model.onnx with at least `nodes` nodes and `size` bytes of weights."""
+def write(
+    folder: Path, block: Block, shape: list[int], nodes: int = 0, size: int = 0, width: int = 0
+) -> None:
+    """Writes x.npy, and a model.onnx with at least `nodes` nodes and `size` bytes of weights.
+
+    The `width` is the longest axis unless it is given.
+    """
     with (folder / "weights.bin").open("wb") as data:
         b, y = Builder(data), "x"
         while len(b.nodes) < nodes or data.tell() < size:
-            y = block(b, y, max(shape))
+            y = block(b, y, width or max(shape))
     b.nodes.append(helper.make_node("Identity", [y], ["y"]))
     x, y_info = (
         helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, extents)
