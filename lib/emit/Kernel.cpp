@@ -119,10 +119,15 @@ LogicalResult checkTensor(Value tensor, Location location,
 
   DType dtype = dtypeOf(tensor);
   double elements = maxElements(tensor);
-  if (elements > kMaxElements || elements * double(byteSize(dtype)) > kMaxBytes)
-    return emitError(location)
-           << "a tensor of " << toString(dtype) << pretty(shape)
-           << " is too large: the limits are 2^31 elements and 4 GiB";
+  if (elements > kMaxElements ||
+      elements * double(byteSize(dtype)) > kMaxBytes) {
+    InFlightDiagnostic error = emitError(location);
+    error << "a tensor of " << toString(dtype) << "[";
+    llvm::interleaveComma(llvm::map_range(shape, std::mem_fn(&Dim::str)),
+                          error);
+    return error
+           << "] is too large: the limits are 2^31 - 2^20 elements and 4 GiB";
+  }
   if (dtype == DType::F64 && !target.float64)
     return emitError(location) << "it computes in f64, which the target \""
                                << target.name << "\" does not have";

@@ -60,6 +60,15 @@ func.func @main(%x: tensor<50000x50000xf32>) -> tensor<50000x50000xf32> {
 
 // -----
 
+!bounded = tensor<?x1024xi8, #graph.dims<"n[1..2096129]">>
+func.func @main(%x: !bounded) -> !bounded {
+  // expected-error @+1 {{i8[n[1..2096129], 1024] is too large: the limits are 2^31 - 2^20 elements}}
+  %y = graph.unary neg %x : !bounded
+  return %y : !bounded
+}
+
+// -----
+
 func.func @main(%x: tensor<3xf64>) -> tensor<3xf64> {
   // expected-error @+1 {{it computes in f64, which the target "portable" does not have}}
   %y = graph.unary neg %x : tensor<3xf64>

@@ -23,7 +23,7 @@ namespace {
 
 /// Parts of the messages for the limits that docs/limits.md lists.
 constexpr llvm::StringLiteral kLimits[] = {
-    "a thread would loop", "the limits are 2^31 elements",
+    "a thread would loop", "the limits are 2^31 - 2^20 elements",
     "GPUs do not compute", "it computes in f64",
     "workgroups along the first axis"};
 
