@@ -9,6 +9,15 @@ using runtime::Expression;
 using runtime::Symbol;
 using Op = Expression::Op;
 
+/// The left operand waits on the runtime's short stack while the right one is
+/// computed, so a long one goes first where the order is free.
+static Expression combine(Op op, Expression lhs, Expression rhs) {
+  if (op != Op::FloorDiv && op != Op::Mod &&
+      rhs.steps.size() > std::max(lhs.steps.size(), Expression::kMaxDepth))
+    std::swap(lhs, rhs);
+  return Expression::binary(op, std::move(lhs), rhs);
+}
+
 void ExpressionWriter::declare(const Dim &extent) {
   const DimAtom *symbol = extent.asSymbol();
   if (symbol && std::ranges::count(declared, symbol->name, &Symbol::name) == 0)
@@ -37,7 +46,7 @@ Expression ExpressionWriter::writeSymbol(const DimAtom &symbol) {
 Expression ExpressionWriter::write(const DimAtom &atom) {
   auto binary = [&](Op op) {
     Expression lhs = write(atom.lhs);
-    return Expression::binary(op, std::move(lhs), write(atom.rhs));
+    return combine(op, std::move(lhs), write(atom.rhs));
   };
   switch (atom.kind) {
   case DimAtom::Kind::FloorDiv:
@@ -57,11 +66,11 @@ Expression ExpressionWriter::write(const DimAtom &atom) {
 Expression ExpressionWriter::write(const DimTerm &term) {
   Expression result = write(*term.factors.front());
   for (const DimAtomRef &factor : llvm::drop_begin(term.factors))
-    result = Expression::binary(Op::Mul, std::move(result), write(*factor));
+    result = combine(Op::Mul, std::move(result), write(*factor));
   if (term.coefficient == 1)
     return result;
-  return Expression::binary(Op::Mul, std::move(result),
-                            Expression::constant(term.coefficient));
+  return combine(Op::Mul, std::move(result),
+                 Expression::constant(term.coefficient));
 }
 
 Expression ExpressionWriter::write(const Dim &dim) {
@@ -70,10 +79,10 @@ Expression ExpressionWriter::write(const Dim &dim) {
     return constant;
   Expression result = write(dim.terms().front());
   for (const DimTerm &term : dim.terms().drop_front())
-    result = Expression::binary(Op::Add, std::move(result), write(term));
+    result = combine(Op::Add, std::move(result), write(term));
   if (dim.constantTerm() == 0)
     return result;
-  return Expression::binary(Op::Add, std::move(result), constant);
+  return combine(Op::Add, std::move(result), constant);
 }
 
 } // namespace graphc

@@ -208,12 +208,16 @@ HostTensor TensorLoader::load(const TensorProto &proto) {
 std::optional<PackedTensor> TensorLoader::loadPacked(const TensorProto &proto) {
   if (proto.isSparse)
     return std::nullopt;
+  if (auto found = loadedPacked.find(proto.bytes.data());
+      found != loadedPacked.end())
+    return found->second;
   std::string subject = subjectOf(proto);
   Fields fields(proto.bytes, subject, /*asBytes=*/true);
-  if (!fields.packedBits)
-    return std::nullopt;
-  return PackedTensor{loadDense(fields, subject), fields.packedBits,
-                      fields.packedShape};
+  std::optional<PackedTensor> tensor;
+  if (fields.packedBits)
+    tensor = PackedTensor{loadDense(fields, subject), fields.packedBits,
+                          fields.packedShape};
+  return loadedPacked[proto.bytes.data()] = tensor;
 }
 
 HostTensor TensorLoader::loadDense(const Fields &fields,
@@ -298,8 +302,26 @@ HostTensor TensorLoader::loadExternal(const Fields &fields,
         "the external data file \"{}\" is cut short: it has {} bytes, and {} "
         "needs {} from offset {}",
         location->second, bytes.size(), subject, size, offset);
-  return wrapBytes(fields.dtype, fields.shape, bytes.substr(offset, size),
-                   file);
+  bytes = bytes.substr(offset, size);
+  std::tuple range(bytes.data(), size, fields.dtype);
+  if (auto found = ranges.find(range); found != ranges.end())
+    return found->second.reshaped(fields.shape);
+  chargeForExternal(size, subject);
+  return ranges[range] = wrapBytes(fields.dtype, fields.shape, bytes, file);
+}
+
+/// Each range of a file becomes a weight of its own, to be copied, converted
+/// and written. Only ranges that overlap can add up to more than the file.
+void TensorLoader::chargeForExternal(uint64_t size,
+                                     const std::string &subject) {
+  // Folding may store this many elements for each one of a weight.
+  constexpr double kPricePerByte = 8;
+  uint64_t covered = std::min(size, freeBytes);
+  freeBytes -= covered;
+  if (size > covered)
+    budget.spendElements(kPricePerByte * double(size - covered),
+                         subject +
+                             ", whose external data overlaps that of others,");
 }
 
 std::shared_ptr<llvm::MemoryBuffer>
@@ -333,13 +355,19 @@ TensorLoader::mapFile(const std::string &location, const std::string &subject) {
     refuseBecause("links to a file outside the model's folder");
   if (!llvm::sys::fs::is_regular_file(real))
     refuseBecause("is not a regular file");
+  llvm::sys::fs::UniqueID id;
+  check(llvm::sys::fs::getUniqueID(real, id));
+  if (auto found = filesById.find(id); found != filesById.end())
+    return file = found->second;
   auto mapped = llvm::MemoryBuffer::getFile(real, /*IsText=*/false,
                                             /*RequiresNullTerminator=*/false);
   check(mapped.getError());
   if (StringRef bytes = (*mapped)->getBuffer(); standsInForData(bytes))
     refuse("\"{}\": {}", location,
            nameForeignFile(bytes, "the model's external data").value_or(""));
-  return file = shareFile(std::move(*mapped));
+  // Twice, for a model that names both a whole weight and its parts.
+  freeBytes += 2 * (*mapped)->getBufferSize();
+  return file = filesById[id] = shareFile(std::move(*mapped));
 }
 
 } // namespace graphc::onnx

@@ -4,6 +4,7 @@
 #include "lib/onnx/Budget.h"
 #include "lib/support/HostTensor.h"
 
+#include "llvm/Support/FileSystem/UniqueID.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace graphc::onnx {
@@ -30,7 +31,8 @@ public:
   /// Nothing for a tensor of any other type.
   std::optional<PackedTensor> loadPacked(const TensorProto &proto);
 
-  /// Sparse tensors are charged to it, and so is the rest of an import.
+  /// Sparse and overlapping tensors are charged to it, and so is the rest of an
+  /// import.
   Budget budget;
 
 private:
@@ -39,14 +41,23 @@ private:
   HostTensor loadDense(const Fields &fields, const std::string &subject);
   HostTensor loadSparse(llvm::StringRef bytes, const std::string &subject);
   HostTensor loadExternal(const Fields &fields, const std::string &subject);
+  void chargeForExternal(uint64_t size, const std::string &subject);
   std::shared_ptr<llvm::MemoryBuffer> mapFile(const std::string &location,
                                               const std::string &subject);
 
   std::shared_ptr<const void> owner;
   std::optional<std::string> folder;
   std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> files;
+  /// One file can go by many names.
+  std::map<llvm::sys::fs::UniqueID, std::shared_ptr<llvm::MemoryBuffer>>
+      filesById;
+  /// How many more bytes tensors may take from the files for free.
+  uint64_t freeBytes = 0;
+  /// By start, size and type, so that tied weights share one copy.
+  std::map<std::tuple<const char *, uint64_t, DType>, HostTensor> ranges;
   /// By their bytes, since a loop or a function names one many times.
   std::map<const char *, HostTensor> loaded;
+  std::map<const char *, std::optional<PackedTensor>> loadedPacked;
 };
 
 } // namespace graphc::onnx

@@ -5,8 +5,6 @@
 namespace graphc {
 namespace {
 
-/// Whatever walks an expression recurses.
-constexpr int kDeepest = 256;
 /// Putting a sum in place of a symbol multiplies its powers out.
 constexpr size_t kHighestDegree = 64;
 
@@ -14,7 +12,7 @@ constexpr size_t kHighestDegree = 64;
 bool fits(const Dim &dim, int64_t &room, int depth) {
   for (const DimTerm &term : dim.terms())
     for (const DimAtomRef &atom : term.factors)
-      if (--room < 0 || depth > kDeepest ||
+      if (--room < 0 || depth > kDeepestExtent ||
           term.factors.size() > kHighestDegree ||
           !fits(atom->lhs, room, depth + 1) ||
           !fits(atom->rhs, room, depth + 1))

@@ -6,6 +6,10 @@
 
 namespace graphc {
 
+/// Of divisions, remainders, minima and maxima, since whatever walks an
+/// expression recurses.
+inline constexpr int kDeepestExtent = 256;
+
 /// Whether `dim` is short enough to print and to compute with.
 bool isTractable(const Dim &dim);
 

@@ -111,7 +111,8 @@ public:
   }
 
 private:
-  static constexpr int kMaxDepth = 64;
+  /// One level is printed with up to three, as in `-((...)/2)`.
+  static constexpr int kMaxDepth = 3 * (kDeepestExtent + 1);
 
   Dim fail(const std::string &what) {
     if (expected.empty())
@@ -203,7 +204,8 @@ private:
     expect(",");
     Dim rhs = sum();
     expect(")");
-    return name == "min" ? min(lhs, rhs) : max(lhs, rhs);
+    Dim value = name == "min" ? min(lhs, rhs) : max(lhs, rhs);
+    return isTractable(value) ? value : fail("a shorter expression");
   }
 
   std::string quotedName() {

@@ -45,6 +45,11 @@ constexpr int64_t kLargestStep = 1 << 27;
 constexpr double kFreeWork = 1 << 30, kWorkPerElement = 256;
 /// The same for the elements that they store.
 constexpr double kFreeRoom = 1 << 27, kRoomPerElement = 8;
+/// On a function: by how many elements folding has grown its constants. They
+/// come out of the next run's room, which they would otherwise multiply.
+constexpr StringLiteral kGrownAttr = "graph.grown";
+/// Less growth than this in a run is not noted.
+constexpr int64_t kLeastGrowth = 1 << 22;
 /// Fewer bytes than this, such as the zero points of channels, may be unpacked.
 constexpr int64_t kFewestPacked = 4096;
 /// The bytes of constants that are read at once, unless one job needs more.
@@ -68,14 +73,25 @@ bool isViewOfBroadcast(Value value) {
   return false;
 }
 
+/// Tied weights, and those of a function that is called often, count once.
+int64_t countConstantElements(Block &block) {
+  DenseSet<std::pair<const char *, int64_t>> seen;
+  int64_t elements = 0;
+  for (auto constant : block.getOps<ConstantOp>())
+    if (!isa<DenseResourceElementsAttr>(constant.getValue()) ||
+        seen.insert({constant.getTensor().data(), countOf(constant)}).second)
+      elements += countOf(constant);
+  return elements;
+}
+
 /// Which ops of a block to evaluate, and which of their results to store.
 class Plan {
 public:
-  explicit Plan(Block &block) {
-    for (auto constant : block.getOps<ConstantOp>()) {
-      work += kWorkPerElement * double(countOf(constant));
-      room += kRoomPerElement * double(countOf(constant));
-    }
+  /// Of the constants' `elements`, earlier runs of the pass added `grown`.
+  Plan(Block &block, int64_t elements, int64_t grown) {
+    int64_t weights = std::max<int64_t>(elements - grown, 0);
+    work += kWorkPerElement * double(elements);
+    room += kRoomPerElement * double(weights) - double(grown);
     for (Operation &op : block)
       findKnown(&op);
     for (Operation &op : llvm::reverse(block))
@@ -305,7 +321,12 @@ LogicalResult foldWave(ArrayRef<Job> jobs, const Plan &plan, Sweeper &sweeper) {
 }
 
 LogicalResult foldBlock(Block &block, Sweeper &sweeper) {
-  Plan plan(block);
+  Operation *function = block.getParentOp();
+  auto noted = function->getAttrOfType<IntegerAttr>(kGrownAttr);
+  int64_t grown =
+      noted ? int64_t(noted.getValue().getLimitedValue(INT64_MAX / 2)) : 0;
+  int64_t elements = countConstantElements(block);
+  Plan plan(block, elements, grown);
   std::vector<Job> jobs = plan.jobs(block);
   for (ArrayRef<Job> rest = jobs; !rest.empty();) {
     ArrayRef<Job> wave = nextWave(rest);
@@ -315,6 +336,10 @@ LogicalResult foldBlock(Block &block, Sweeper &sweeper) {
   }
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
     sweeper.eraseIfDead(&op);
+  if (int64_t growth = countConstantElements(block) - elements;
+      growth >= kLeastGrowth)
+    function->setAttr(kGrownAttr,
+                      Builder(function).getI64IntegerAttr(grown + growth));
   return success();
 }
 

@@ -79,3 +79,12 @@ func.func @quantised_weights_stay_packed() -> (tensor<64x64xf32>, tensor<64xf32>
 {-#
   dialect_resources: {builtin: {weights: "0x040000000000803F00000040"}}
 #-}
+
+// Earlier runs have used up the room.
+// CHECK-LABEL: func @growth_is_not_repeated(
+// CHECK:         graph.unary neg
+func.func @growth_is_not_repeated() -> tensor<2xf32> attributes {graph.grown = 134217728} {
+  %w = graph.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %y = graph.unary neg %w : tensor<2xf32>
+  return %y : tensor<2xf32>
+}

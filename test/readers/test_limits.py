@@ -2,12 +2,14 @@
 
 import os
 import resource
+import struct
 import subprocess
+import zlib
 
 import numpy as np
 import onnx
 import pytest
-from harness import BUILD, GRAPHC, assert_clean, onnx_model, save_model
+from harness import BUILD, GRAPHC, NATIVE, assert_clean, onnx_model, run, save_model
 from onnx import helper
 
 slow = pytest.mark.skipif(os.environ.get("GRAPHC_TEST_FULL") != "true", reason="takes seconds")
@@ -20,6 +22,12 @@ def cap():
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
 
+def run_capped(*words):
+    done = subprocess.run([GRAPHC, *words], capture_output=True, text=True, preexec_fn=cap)
+    assert_clean(done.stderr)
+    return done.returncode, done.stdout + done.stderr
+
+
 @pytest.fixture
 def capped(tmp_path):
     """Compiles a model up to a phase, and gives the exit status and all that was printed."""
@@ -28,10 +36,7 @@ def capped(tmp_path):
         path = tmp_path / "model.onnx" if isinstance(model, bytes) else save_model(model, tmp_path)
         if isinstance(model, bytes):
             path.write_bytes(model)
-        command = [GRAPHC, "compile", path, "--emit", phase, "--target", "portable"]
-        done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap)
-        assert_clean(done.stderr)
-        return done.returncode, done.stdout + done.stderr
+        return run_capped("compile", path, "--emit", phase, "--target", "portable")
 
     return compile
 
@@ -142,6 +147,20 @@ REFUSED = {
         "expressions too long",
     ),
     "deep text": (lambda: "#a = " + "[" * 100_000, "nested too deeply"),
+    "parentheses in an extent": (
+        lambda: '#a = #graph.dims<"' + "(" * 100_000 + 'n">',
+        "expected less nesting",
+    ),
+    "deep extent in text": (
+        lambda: (
+            '#a = #graph.dims<"'
+            + "".join(f"min(n{i}, 1 + " for i in range(300))
+            + "m"
+            + ")" * 300
+            + '">'
+        ),
+        "a shorter expression",
+    ),
     "long extent in text": (
         lambda: '#a = #graph.dims<"' + "*".join(f"(n{i} + 1)" for i in range(40)) + '">',
         "a shorter expression",
@@ -203,3 +222,101 @@ def test_constants_that_double_are_not_all_folded(capped):
     model = onnx_model(f"() => (y) <int8[1] v0 = {{1}}> {{ {doublings} y = ReduceMax(v30) }}")
     status, printed = capped(model, "optimized")
     assert status == 0 and "graph.reduce" in printed, printed[-500:]
+
+
+def test_deep_extents_are_read_back(capped, tmp_path):
+    """Each step nests the extent once more: n becomes (n + 1)/2 + m."""
+    steps = chain("s{0} = Slice(v{0}, z, end, z, two)  v{1} = Concat <axis = 0> (s{0}, v)", 100)
+    graph = f"(float[n] v0, float[m] v) => (y) {{ {steps} y = Size(v100) }}"
+    model = with_lists(graph, z=[0], end=[2**62], two=[2])
+    status, printed = capped(model)
+    assert status == 0 and ")/2" * 100 in printed.replace(" + 1", ""), printed[-500:]
+    (tmp_path / "deep.mlir").write_text(printed)
+    assert run_capped("compile", tmp_path / "deep.mlir", "--emit", "graph") == (0, printed)
+
+    feeds = {"v0": np.zeros(50, np.float32), "v": np.zeros(3, np.float32)}
+    assert run(model, feeds, "--dim=n=1..99", "--dim=m=1..9", device=NATIVE)["y"] == 7
+
+
+MEGABYTE = 1 << 20
+
+
+def aliases(folder, places, dtype=onnx.TensorProto.FLOAT, use="Cast <to = 1> (w{0})"):
+    """Each (location, offset) is a weight of a megabyte, and w.bin is hardly longer."""
+    (folder / "w.bin").write_bytes(np.random.default_rng(0).bytes(MEGABYTE + 16384))
+    elements = MEGABYTE // helper.tensor_dtype_to_np_dtype(dtype).itemsize
+    nodes = chain(
+        "k{0} = Constant <value_float = {0}.5> ()  c{0} = " + use + "  v{1} = Add(v{0}, c{0})",
+        len(places),
+    )
+    model = onnx_model(f"(float[{elements}] v0) => (v{len(places)}) {{ {nodes} }}")
+    for index, (location, offset) in enumerate(places):
+        weight = model.graph.initializer.add(name=f"w{index}", dims=[elements], data_type=dtype)
+        weight.data_location = weight.EXTERNAL
+        weight.external_data.add(key="location", value=location)
+        weight.external_data.add(key="offset", value=str(offset))
+    return model
+
+
+@pytest.mark.parametrize(
+    "dtype, place",
+    [
+        (onnx.TensorProto.FLOAT, lambda i: ("w.bin", 4 * i + 1)),
+        (onnx.TensorProto.FLOAT, lambda i: ("w.bin", 4 * i)),
+        (onnx.TensorProto.BOOL, lambda i: ("w.bin", i)),
+        (onnx.TensorProto.FLOAT, lambda i: (f"{i}/../w.bin", 4 * i)),
+    ],
+    ids=["unaligned", "aligned", "bool", "many names"],
+)
+def test_weights_that_overlap(capped, tmp_path, dtype, place):
+    status, printed = capped(aliases(tmp_path, [place(i) for i in range(3000)], dtype))
+    assert status == 1 and "whose external data overlaps that of others" in printed, printed[-500:]
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_tied_weights_are_held_and_written_once(tmp_path, offset):
+    path = save_model(aliases(tmp_path, [("w.bin", offset)] * 2200), tmp_path)
+    status, printed = run_capped("compile", path, "--target", "portable", "-o", tmp_path / "m.gcm")
+    assert status == 0, printed[-500:]
+    assert (tmp_path / "m.gcm").stat().st_size < 3 * MEGABYTE
+
+
+@slow
+def test_tied_weights_are_not_all_folded(tmp_path):
+    model = aliases(tmp_path, [("w.bin", 0)] * 2200, use="Mul(w{0}, k{0})")
+    path = save_model(model, tmp_path)
+    status, printed = run_capped("compile", path, "--target", "portable", "-o", tmp_path / "m.gcm")
+    assert status == 0, printed[-500:]
+
+
+def blank_png(width, height, depth, colour_type, samples):
+    def chunk(kind, data):
+        return struct.pack(">I4s", len(data), kind) + data + zlib.crc32(kind + data).to_bytes(4)
+
+    deflater, row = zlib.compressobj(1), bytes(1 + width * samples * depth // 8)
+    data = b"".join(deflater.compress(row) for _ in range(height)) + deflater.flush()
+    header = chunk(b"IHDR", struct.pack(">IIBB3x", width, height, depth, colour_type))
+    palette = chunk(b"PLTE", b"\x33" * 3)
+    return b"\x89PNG\r\n\x1a\n" + header + palette + chunk(b"IDAT", data) + chunk(b"IEND", b"")
+
+
+@pytest.mark.parametrize(
+    "height, form, value",
+    [
+        pytest.param(8192, (1, 3, 1), 0.2, id="palette"),
+        pytest.param(8192, (8, 6, 4), 0, id="RGBA", marks=slow),
+        pytest.param(4096, (16, 6, 4), 0, id="16-bit RGBA", marks=slow),
+    ],
+)
+def test_the_largest_images_fit(tmp_path, height, form, value):
+    model = save_model(onnx_model("(float[1, 1, 8, 8] x) => (y) { y = Identity(x) }"), tmp_path)
+    image, out = tmp_path / "blank.png", tmp_path / "out.npz"
+    contents = blank_png(16384, height, *form)
+    words = ["run", model, "-i", image, "-o", out, "--device", "reference"]
+    image.write_bytes(contents)
+    status, printed = run_capped(*words)
+    assert status == 0, printed
+    np.testing.assert_allclose(np.load(out)["y"], value, rtol=1e-5)
+    image.write_bytes(contents.replace((16384).to_bytes(4), (16385).to_bytes(4), 1))
+    status, printed = run_capped(*words)
+    assert status == 1 and f"more than the {16384 * height} pixels" in printed, printed
