@@ -28,6 +28,7 @@ public:
   HostData(HostData &&other) noexcept;
   ~HostData() { PyBuffer_Release(&view); }
 
+  DType type() const { return dtype; }
   /// Call it without the GIL.
   Tensor upload(const Device &device) const;
   Array copy() const { return {view.buf, dtype, shape}; }

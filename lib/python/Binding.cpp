@@ -28,13 +28,20 @@ Tensor findTensor(std::span<const nb::handle> values, Test wanted) {
   return {};
 }
 
-/// A call asks for float64 by its `dtype`, or by an operand of that type.
-bool asksForF64(const Argument &argument) {
+/// Nothing if the function has no such parameter.
+std::optional<DType> dtypeArgument(const Argument &argument) {
   const auto &[_, signature, own, all] = argument;
   for (size_t i = 0; i < all.size(); ++i)
     if (signature.parameters[i] == std::string_view("dtype"))
-      return Convert<DType>::from({all[i], signature, i, all}) == DType::F64;
-  return findTensor(all,
+      return Convert<DType>::from({all[i], signature, i, all});
+  return std::nullopt;
+}
+
+/// A call asks for float64 by its `dtype`, or by an operand of that type.
+bool asksForF64(const Argument &argument) {
+  if (std::optional<DType> dtype = dtypeArgument(argument))
+    return dtype == DType::F64;
+  return findTensor(argument.all,
                     [](const Tensor &x) {
                       return x.dtype() == DType::F64 && !isNumber(x);
                     })
@@ -115,9 +122,18 @@ Tensor Convert<Tensor>::from(const Argument &argument) {
   // A quantised tensor stands for its floats.
   if (!PyObject_CheckBuffer(value) && nb::hasattr(value, "_as_tensor"))
     return nb::cast<Tensor>(callPython(argument.value.attr("_as_tensor")));
-  HostData data(argument.value, argument.name().c_str(), !asksForF64(argument));
+  // These convert their operand, so float64 must not be rounded on the way.
+  const std::string &function = argument.signature.function;
+  bool converts = function == "astype" || function == "full";
+  HostData data(argument.value, argument.name().c_str(),
+                !converts && !asksForF64(argument));
   Tensor other = findTensor(argument.all, std::not_fn(isNumber));
   Device device = other.isDefined() ? other.device() : Device();
+  if (converts && data.type() == DType::F64) {
+    DType dtype = dtypeArgument(argument).value_or(DType::F32);
+    return withoutGil(
+        [&] { return tensor(data.copy().astype(dtype), device); });
+  }
   return withoutGil([&] { return data.upload(device); });
 }
 

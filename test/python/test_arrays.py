@@ -72,6 +72,16 @@ def test_float64_is_kept_beside_float64():
     assert (gc.ones(2) + given).dtype is gc.jit(lambda n: n * given)(0.5).dtype is gc.float32
 
 
+def test_float64_is_converted_with_one_rounding():
+    # In float32, these are 2**24, 0, and a tie between two of float16.
+    given = np.array([2**24 + 1, 1e-60, 1 + 2**-11 + 2**-40])
+    for convert in gc.astype, lambda x, dtype: gc.full(3, x, dtype):
+        assert convert(given, gc.int64).tolist() == [2**24 + 1, 0, 1]
+        assert convert(given, gc.bool).tolist() == [True, True, True]
+        assert convert(given, gc.float16).tolist() == [np.inf, 0, 1 + 2**-10]
+    assert gc.full(3, given).dtype is gc.float32
+
+
 def test_any_byte_but_zero_is_true():
     assert (~gc.tensor(np.uint8([255, 0, 2]).view(bool))).tolist() == [False, True, False]
 
