@@ -104,6 +104,13 @@ FailureOr<Config> chooseConfig(const Emitter &emitter, FusionOp fusion,
   return config;
 }
 
+/// Such a value is computed where it is used, and has no bytes to be addressed.
+static bool isFusedAway(Value value) {
+  Block *block = value.getParentBlock();
+  return isa<FusionOp>(block->getParentOp()) &&
+         !llvm::is_contained(value.getUsers(), block->getTerminator());
+}
+
 LogicalResult checkTensor(Value tensor, Location location,
                           const Target &target) {
   Dims shape = shapeOf(tensor);
@@ -119,8 +126,8 @@ LogicalResult checkTensor(Value tensor, Location location,
 
   DType dtype = dtypeOf(tensor);
   double elements = maxElements(tensor);
-  if (elements > kMaxElements ||
-      elements * double(byteSize(dtype)) > kMaxBytes) {
+  double bytes = isFusedAway(tensor) ? 0 : elements * double(byteSize(dtype));
+  if (elements > kMaxElements || bytes > kMaxBytes) {
     InFlightDiagnostic error = emitError(location);
     error << "a tensor of " << toString(dtype) << "[";
     llvm::interleaveComma(llvm::map_range(shape, std::mem_fn(&Dim::str)),

@@ -60,6 +60,25 @@ func.func @main(%x: tensor<50000x50000xf32>) -> tensor<50000x50000xf32> {
 
 // -----
 
+func.func @main(%x: tensor<600000000xi8>) -> tensor<600000000xi64> {
+  // expected-error @+1 {{a tensor of i64[600000000] is too large}}
+  %y = graph.cast %x to i64 : tensor<600000000xi8>
+  return %y : tensor<600000000xi64>
+}
+
+// -----
+
+// The same value may pass through a kernel that never stores it.
+// CHECK: kernel.launch {{.*}} : (tensor<600000000xi8>) -> tensor<600000000xi8>
+func.func @main(%x: tensor<600000000xi8>) -> tensor<600000000xi8> {
+  %wide = graph.cast %x to i64 : tensor<600000000xi8>
+  %squares = graph.binary mul %wide, %wide : tensor<600000000xi64>
+  %y = graph.cast %squares to i8 : tensor<600000000xi64>
+  return %y : tensor<600000000xi8>
+}
+
+// -----
+
 !bounded = tensor<?x1024xi8, #graph.dims<"n[1..2096129]">>
 func.func @main(%x: !bounded) -> !bounded {
   // expected-error @+1 {{i8[n[1..2096129], 1024] is too large: the limits are 2^31 - 2^20 elements}}
