@@ -36,9 +36,9 @@ uint64_t encode(Exact value, DType dtype) {
   case DType::Bool:
     return value != 0;
   case DType::F16:
-    return floatToHalf(float(value));
+    return floatToHalf(roundToOdd(double(value)));
   case DType::BF16:
-    return floatToBfloat(float(value));
+    return floatToBfloat(roundToOdd(double(value)));
   case DType::F32:
     return std::bit_cast<uint32_t>(float(value));
   case DType::F64:
@@ -189,8 +189,7 @@ std::optional<Exact> exactInteger(const char *name, const Operation &operation,
         grown(name, graph::BinaryKind(operation.kind), operand(0), operand(1));
   if (value && !fits(*value, DType::I64) && !fits(*value, DType::U64))
     fail("{}: arithmetic on the integer {:.0f} gives a number that does not "
-         "fit 64 "
-         "bits\nnote: a float would hold it",
+         "fit 64 bits\nnote: a float would hold it",
          name, operand(0));
   return value;
 }

@@ -23,17 +23,6 @@ void withIntegerType(DType dtype, Visitor visit) {
   }
 }
 
-/// Narrows so that rounding the result once more, to 16 bits, is as good as
-/// rounding `value` directly: an inexact result has its last bit set.
-float roundToOdd(double value) {
-  float nearest = float(value);
-  if (nearest == value || std::isnan(value))
-    return nearest;
-  uint32_t bits = std::bit_cast<uint32_t>(nearest);
-  return std::bit_cast<float>((bits - (std::fabs(nearest) > std::fabs(value))) |
-                              1);
-}
-
 template <typename Integer>
 Integer saturate(double value) {
   using Limits = std::numeric_limits<Integer>;

@@ -42,4 +42,15 @@ inline uint16_t floatToBfloat(float value) {
   return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
+/// Narrows so that rounding the result once more, to 16 bits, is as good as
+/// rounding `value` directly: an inexact result has its last bit set.
+inline float roundToOdd(double value) {
+  float nearest = float(value);
+  if (nearest == value || std::isnan(value))
+    return nearest;
+  uint32_t bits = std::bit_cast<uint32_t>(nearest);
+  return std::bit_cast<float>((bits - (std::fabs(nearest) > std::fabs(value))) |
+                              1);
+}
+
 } // namespace graphc

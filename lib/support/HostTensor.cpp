@@ -65,9 +65,11 @@ Result get(const HostTensor &tensor, int64_t offset) {
 template <typename Source>
 void set(HostTensor &tensor, int64_t offset, Source value) {
   if (tensor.dtype() == DType::F16)
-    tensor.mutableData<uint16_t>()[offset] = floatToHalf(float(value));
+    tensor.mutableData<uint16_t>()[offset] =
+        floatToHalf(roundToOdd(double(value)));
   else if (tensor.dtype() == DType::BF16)
-    tensor.mutableData<uint16_t>()[offset] = floatToBfloat(float(value));
+    tensor.mutableData<uint16_t>()[offset] =
+        floatToBfloat(roundToOdd(double(value)));
   else if (tensor.dtype() == DType::Bool)
     tensor.mutableData<uint8_t>()[offset] = value != 0;
   else

@@ -77,8 +77,10 @@ def test_float64_is_converted_with_one_rounding():
     given = np.array([2**24 + 1, 1e-60, 1 + 2**-11 + 2**-40])
     for convert in gc.astype, lambda x, dtype: gc.full(3, x, dtype):
         assert convert(given, gc.int64).tolist() == [2**24 + 1, 0, 1]
-        assert convert(given, gc.bool).tolist() == [True, True, True]
+        assert convert(given, bool).tolist() == [True, True, True]
         assert convert(given, gc.float16).tolist() == [np.inf, 0, 1 + 2**-10]
+        assert convert(float(given[2]), gc.float16).max().item() == 1 + 2**-10
+        assert convert(1 + 2**-8 + 2**-40, gc.bfloat16).max().item() == 1 + 2**-7
     assert gc.full(3, given).dtype is gc.float32
 
 
