@@ -10,13 +10,14 @@ using graphc::graph::ReduceKind;
 namespace graphc {
 namespace {
 
-/// Narrow integers would soon overflow, but a count of elements fits i32.
+/// Narrow integers would soon overflow, but a count of elements fits i32. Any
+/// sum of u32 fits i64, which unlike u64 stays an integer beside signed ones.
 Tensor toSummable(const char *name, Tensor x) {
   DType dtype = x.dtype();
   if (dtype == DType::Bool)
     dtype = DType::I32;
-  else if (isInteger(dtype))
-    dtype = isUnsignedInteger(dtype) ? DType::U64 : DType::I64;
+  else if (isInteger(dtype) && dtype != DType::U64)
+    dtype = DType::I64;
   return convert(name, std::move(x), dtype);
 }
 

@@ -52,8 +52,9 @@ const Entry<Tensor, Tensor> kBinary[] = {
     {"matmul", matmul, "`a @ b`. Leading axes broadcast."}};
 
 const Entry<Tensor, const Axes &, bool> kReductions[] = {
-    {"sum", sum, "The sum. Integers give 64 bits, and bool int32."},
-    {"prod", prod, "The product. Integers give 64 bits, and bool int32."},
+    {"sum", sum, "The sum. Integers but uint64 give int64, and bool int32."},
+    {"prod", prod,
+     "The product. Integers but uint64 give int64, and bool int32."},
     {"mean", mean, "The mean. Integers give float32."},
     {"min", min, "The least element. NaN propagates."},
     {"max", max, "The greatest element. NaN propagates."},

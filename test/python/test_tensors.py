@@ -63,12 +63,21 @@ def test_pythons_integers_are_int64():
     assert gc.full(2, np.int32(1)).dtype == gc.int32
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.uint32])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.uint32, np.uint64])
 def test_sums_and_products_of_integers_have_64_bits(dtype):
     x = np.full(5, min(np.iinfo(dtype).max, 2000), dtype)
     large = np.full(70_000, np.iinfo(dtype).max, dtype)
     given = {"sum": large, "cumsum": large, "prod": x, "cumprod": x}
-    assert_all_match({n: (getattr(gc, n)(a), getattr(np, n)(a)) for n, a in given.items()})
+    wide = np.uint64 if dtype is np.uint64 else np.int64
+    assert_all_match(
+        {n: (getattr(gc, n)(a), getattr(np, n)(a, dtype=wide)) for n, a in given.items()}
+    )
+
+
+def test_an_unsigned_sum_stays_exact_beside_signed_integers():
+    total = gc.tensor(np.full(70_001, 255, np.uint8)).sum()
+    assert (total - gc.tensor([True, True, False]).sum()).item() == 70_001 * 255 - 2
+    assert (gc.zeros(3, gc.uint8).sum() - 1).item() == -1
 
 
 def test_integer_linspace():

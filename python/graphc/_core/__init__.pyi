@@ -313,10 +313,10 @@ class Tensor:
         """Exchanges two axes."""
 
     def sum(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-        """The sum. Integers give 64 bits, and bool int32."""
+        """The sum. Integers but uint64 give int64, and bool int32."""
 
     def prod(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-        """The product. Integers give 64 bits, and bool int32."""
+        """The product. Integers but uint64 give int64, and bool int32."""
 
     def mean(self, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The mean. Integers give float32."""
@@ -549,10 +549,10 @@ def _dequantize(parts: Mapping[str, graphc._types.TensorLike], shape: graphc._ty
 def _dequantize_arrays(parts: Mapping[str, graphc._types.TensorLike], shape: graphc._types.ShapeLike, bits: int, block_axis: int, block_size: int) -> graphc._types.Array: ...
 
 def sum(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-    """The sum. Integers give 64 bits, and bool int32."""
+    """The sum. Integers but uint64 give int64, and bool int32."""
 
 def prod(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-    """The product. Integers give 64 bits, and bool int32."""
+    """The product. Integers but uint64 give int64, and bool int32."""
 
 def mean(x: graphc._types.TensorLike, axis: graphc._types.ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The mean. Integers give float32."""
