@@ -147,6 +147,13 @@ Tensor filledLike(Tensor x, std::optional<DType> dtype) {
   return Fill(x.shape(), dtype.value_or(x.dtype()), x.device());
 }
 
+/// Whether it stands for a Python integer of 32 bits. Unlike an int32, that
+/// takes the type of what it is added to.
+bool isBareInteger(const Tensor &x) {
+  return isNumber(x) && x.dtype() == DType::I32 &&
+         (x * 0 + astype(0, DType::I8)).dtype() == DType::I8;
+}
+
 void defineCreation(nb::module_ &module) {
   auto dtype = "dtype"_a = none();
   auto device = "device"_a = none();
@@ -159,9 +166,7 @@ void defineCreation(nb::module_ &module) {
       +[](Shape shape, Tensor value, std::optional<DType> dtype,
           Device device) {
         // Python's integers are int64, as in `tensor`.
-        DType own = isNumber(value) && value.dtype() == DType::I32
-                        ? DType::I64
-                        : value.dtype();
+        DType own = isBareInteger(value) ? DType::I64 : value.dtype();
         return full(std::move(shape), std::move(value), dtype.value_or(own),
                     device);
       },

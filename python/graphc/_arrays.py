@@ -35,8 +35,8 @@ def upload(
 ) -> _core.Tensor:
     """As `tensor`, with a name for `data` in errors."""
     if isinstance(data, _core.Tensor):
-        # What stands for a number has all its digits only until it is on a device.
-        result = +data if dtype is None or data.ndim else data.astype(dtype)
+        # Under `jit`, a scalar may stand for a Python number, which `full` treats as one.
+        result = +data if data.ndim else _core.full((), data, dtype, device)
         result = result if device is None else result.to(device)
     else:
         if dtype is not None:

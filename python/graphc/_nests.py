@@ -26,6 +26,8 @@ Structure: TypeAlias = Any
 
 _PLAIN = (type(None), bool, int, float, str, bytes, enum.Enum, np.dtype)
 _BUILT_IN = {type(None), bool, int, float, str, bytes, dict, list, tuple}
+# The other attributes of a dict that is its own `__dict__`.
+_ITEMS_ARE_ATTRIBUTES: list[tuple[str, Structure]] = [("__dict__", (None, None))]
 
 
 # Classes may share a name, and a new one may get the id of one that is gone.
@@ -66,6 +68,8 @@ def _own(instance: Any) -> dict[str, Any]:
 def _extras(nest: Any, fields: Iterable[str], what: str) -> list[tuple[str, Structure]]:
     """Attributes that are neither fields nor items. A tensor among them may be derived from
     those, or be one of them again, and a gradient would miss that."""
+    if getattr(nest, "__dict__", None) is nest:
+        return _ITEMS_ARE_ATTRIBUTES
     extras = []
     own = _own(nest)
     for name in sorted(own.keys() - fields):
@@ -151,6 +155,8 @@ def _build(structure: Structure, values: Iterator[Any]) -> Nest:
         instance = base.__new__(kind)
         for key, item in zip(keys, items, strict=True):
             base.__setitem__(instance, key, item)
+        if extras == _ITEMS_ARE_ATTRIBUTES:
+            attributes = [("__dict__", instance)]
     else:
         instance = object.__new__(kind)
         attributes += zip(keys, items, strict=True)
@@ -178,5 +184,8 @@ def map_nest(function: Callable[..., Any], nest: Nest, *others: Nest) -> Nest:
     columns: list[list[Any]] = [[] for _ in range(1 + len(others))]
     first, *rest = map(flatten, (nest, *others), columns, ["map_nest"] * len(columns))
     if any(structure != first for structure in rest):
-        raise ValueError("map_nest: the nests differ in their lengths, keys or order of keys")
+        raise ValueError(
+            "map_nest: the nests differ in their lengths, keys, order of keys, classes, "
+            "or values that are no tensors"
+        )
     return unflatten(first, map(function, *columns))

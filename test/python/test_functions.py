@@ -144,6 +144,30 @@ def test_integer_arguments_never_wrap_around(formula, n, message):
         gc.jit(eval(f"lambda x, n: x * ({formula})"))(X, n)
 
 
+def test_a_tensor_of_a_number_is_the_same_under_jit():
+    def convert(n, rate):
+        half = gc.ones((), gc.float16)
+        return gc.tensor(n) * n, gc.tensor(n.astype("int32")), gc.tensor(rate) * half
+
+    squared, narrow, product = gc.jit(convert)(100_000, 0.5)
+    assert squared.item() == 10**10
+    assert (narrow.dtype, product.dtype) == (gc.int32, gc.float32)
+    with pytest.raises(gc.Error, match="300 does not fit u8"):
+        gc.jit(lambda n: gc.tensor(n, "uint8"))(300)
+    with pytest.raises(gc.Error, match="10000000000 does not fit i32"):
+        gc.jit(lambda n: gc.tensor(n * n, "int32"))(100_000)
+
+
+def test_a_dict_whose_items_are_its_attributes():
+    class Weights(dict):
+        def __init__(self, **items):
+            super().__init__(items)
+            self.__dict__ = self
+
+    doubled = gc.jit(lambda weights: Weights(w=weights.w * 2))(Weights(w=X))
+    assert_matches(gc.read(doubled).w, X * 2)
+
+
 def test_enums_stay_themselves():
     first, second = (enum.IntEnum("Mode", "A B") for _ in range(2))
     traced = gc.jit(lambda x, mode: x * 2 if mode is first.A else x)
