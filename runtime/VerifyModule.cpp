@@ -35,7 +35,7 @@ private:
 
   void check(const Expression &expression) {
     require(expression.isWellFormed(module.symbols.size()),
-            "an expression is malformed");
+            "an expression is malformed, or its divisors nest too deeply");
   }
 
   void check(const Port &port) {
