@@ -160,10 +160,6 @@ def test_data_movement(backend):
         b.case("DepthToSpace", x, blocksize=2, mode=mode)
     b.case("SpaceToDepth", x, blocksize=2)
     b.case("Split", b.input((2, 13)), axis=1, num_outputs=5, outputs=5)
-    # ONNX lets the last part be empty, but onnxruntime 1.30 does not.
-    parts = b.op("Split", b.given([1, 2, 3, 4]), num_outputs=3, outputs=3)
-    for part, want in zip(parts, [[1, 2], [3, 4], []], strict=True):
-        b.case("Identity", part, want=want)
     b.case("Split", x, [1, 0, 5], axis=-1, outputs=3)
     b.case("Tile", x, [2, 1, 3, 1])
     b.case("Expand", b.input((3, 1)), [2, 1, 4])
@@ -175,6 +171,15 @@ def test_data_movement(backend):
     b.case("OneHot", b.given([[0, -1], [7, 2]]), 4, [2.0, 5.0], axis=1)
     b.case("EyeLike", b.input((3, 5)), k=1, dtype=INT64)
     b.case("Range", 10.0, 3.5, -1.5)
+    b.check(backend)
+
+
+def test_the_last_part_of_a_split_may_be_empty(backend):
+    """In a model of its own, which onnxruntime 1.30 would refuse."""
+    b = Batch()
+    parts = b.op("Split", b.given([1, 2, 3, 4]), num_outputs=3, outputs=3)
+    for part, want in zip(parts, [[1, 2], [3, 4], []], strict=True):
+        b.case("Identity", part, want=want)
     b.check(backend)
 
 
