@@ -60,7 +60,7 @@ Math::Number combineAll(Math math, ReduceKind kind,
   return total;
 }
 
-/// Pools one axis. Every kind of pool can be taken an axis at a time.
+/// The maximum or the sum along one axis.
 template <typename Math, typename Number = Math::Number>
 std::vector<Number> poolAxis(Math math, PoolKind kind,
                              const std::vector<Number> &input, AroundAxis from,
@@ -77,17 +77,33 @@ std::vector<Number> poolAxis(Math math, PoolKind kind,
           if (at >= 0 && at < from.extent)
             under.push_back(
                 input[(outer * from.extent + at) * from.inner + inner]);
-          else if (kind == PoolKind::MeanWithPads &&
-                   at < from.extent + window.high[axis])
-            under.push_back(0);
         }
-        Number total = combineAll(
+        result.push_back(combineAll(
             math, kind == PoolKind::Max ? ReduceKind::Max : ReduceKind::Sum,
-            under);
-        bool isMean = kind == PoolKind::Mean || kind == PoolKind::MeanWithPads;
-        result.push_back(isMean ? total / Number(under.size()) : total);
+            under));
       }
   return result;
+}
+
+/// What a mean divides by at each position of the result. Dividing an axis at a
+/// time would lose the NaN of an empty window where another axis is empty.
+std::vector<double> countTaps(bool withPads, Ints from, Ints taps,
+                              const Window &window, Ints shape) {
+  std::vector<double> counts{1};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    int64_t end = from[axis] + (withPads ? window.high[axis] : 0);
+    std::vector<double> along(shape[axis]), products;
+    for (int64_t i = 0; i < shape[axis]; ++i)
+      for (int64_t tap = 0; tap < taps[axis]; ++tap) {
+        int64_t at = window.position(axis, i, tap);
+        along[i] += (withPads || at >= 0) && at < end;
+      }
+    for (double outer : counts)
+      for (double count : along)
+        products.push_back(outer * count);
+    counts = std::move(products);
+  }
+  return counts;
 }
 
 } // namespace
@@ -173,6 +189,12 @@ HostTensor pool(PoolKind kind, const HostTensor &input, Ints taps,
                         axis, taps[axis], shape[axis]);
       current[axis] = shape[axis];
     }
+    if (!values.empty() &&
+        (kind == PoolKind::Mean || kind == PoolKind::MeanWithPads))
+      for (auto [value, count] : llvm::zip_equal(
+               values, countTaps(kind == PoolKind::MeanWithPads, input.shape(),
+                                 taps, window, shape)))
+        value /= count;
     return storeAll(input.dtype(), shape, values);
   });
 }

@@ -108,6 +108,17 @@ def test_axes_that_may_all_be_empty(device):
     p.check(device, at=[dict(n=0), dict(n=1)])
 
 
+def test_a_mean_of_no_taps_is_nan_beside_an_empty_axis(backend):
+    program = """func.func @main(%x: tensor<2x0xf32> {graph.name = "x"})
+        -> (tensor<2x1xf32> {graph.name = "y"}) {
+      %y = graph.pool mean_with_pads %x window [1, 3] strides [2, 2] dilations [1, 1]
+        low [0, 2] high [0, 2] sizes [2, 1] : tensor<2x0xf32>
+      return %y : tensor<2x1xf32>
+    }"""
+    got = harness.run(program, {"x": np.zeros((2, 0), np.float32)}, device=backend)
+    np.testing.assert_array_equal(got["y"], [[0], [np.nan]])
+
+
 @pytest.mark.parametrize("dtype", ["f32", "f16"])
 def test_pools(device, dtype):
     p = Program()
