@@ -219,7 +219,9 @@ HostTensor gradientRadius(const Rule &rule, AttentionGradientOp op) {
                    statistics.radius.getFloat(2 * row + 1);
     if (std::isfinite(exponent))
       error += 8 * unit * (2 + std::fabs(score) + std::fabs(peak) - exponent);
-    double weight = std::exp(exponent), most = std::exp(exponent + error);
+    // As in a softmax, a subnormal weight may be zero, whatever multiplies it.
+    double weight = std::exp(exponent),
+           most = std::exp(exponent + error) + rule.computed.floor;
     weights.value.setFloat(i, weight);
     weights.radius.setFloat(i, most - weight);
 
