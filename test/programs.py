@@ -135,7 +135,7 @@ class Program:
 
     def scalar(self, value, dtype):
         result = self.fresh((), dtype)
-        text = f"{float(value):e}" if dtype[0] == "f" else int(value)
+        text = f"{float(value):e}" if "f" in dtype else int(value)
         self.lines.append(f"{result.name} = graph.constant dense<{text}> : {result.type}")
         return result
 

@@ -42,6 +42,8 @@ std::optional<Cubic> asCubic(Value value, Value x, int depth = 6) {
     return std::nullopt;
   if (op.getKind() == BinaryKind::Mul)
     return multiply(*a, *b);
+  if (op.getKind() == BinaryKind::Pow && op.getLhs() == x && *b == Cubic{3})
+    return Cubic{0, 0, 0, 1};
   if (op.getKind() == BinaryKind::Div && *b == Cubic{b->front()})
     return multiply(*a, {1 / b->front()});
   if (op.getKind() != BinaryKind::Add)

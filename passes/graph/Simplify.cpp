@@ -1,5 +1,6 @@
 // Local rewrites that leave fewer or cheaper ops.
 #include "dialects/graph/Positions.h"
+#include "dialects/graph/StorageCast.h"
 #include "passes/graph/CausalMasks.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Matching.h"
@@ -251,9 +252,12 @@ Value expandPower(BinaryOp op, GraphBuilder &builder) {
   };
   if (exponent == 1)
     return x;
-  if (exponent == 2 || exponent == 3 || exponent == 4) {
+  if (exponent == 2)
+    return times(x, x);
+  // In 16 bits, the square would be rounded if a kernel ended after it.
+  if ((exponent == 3 || exponent == 4) && !isShortFloat(dtypeOf(x))) {
     Value square = times(x, x);
-    return exponent == 2 ? square : times(square, exponent == 3 ? x : square);
+    return times(square, exponent == 3 ? x : square);
   }
   if (exponent == -1)
     return builder.binary(BinaryKind::Div, builder.splat(1, x), x);

@@ -45,6 +45,40 @@ func.func @gelu_with_tanh(%x: !x) -> !x {
   return %y : !x
 }
 
+!half = tensor<3xf16>
+
+// In 16 bits the cube is still a power. The second has another exponent.
+// CHECK-LABEL: func @gelu_with_a_power(
+// CHECK:         %[[Y:.+]] = graph.gelu %arg0 {approximate}
+// CHECK-NOT:     graph.gelu
+// CHECK:         return %[[Y]],
+func.func @gelu_with_a_power(%x: !half) -> (!half, !half) {
+  %cubic = graph.constant dense<0.044715> : !half
+  %slope = graph.constant dense<0.797884583> : !half
+  %one = graph.constant dense<1.0> : !half
+  %half = graph.constant dense<0.5> : !half
+  %three = graph.constant dense<3.0> : !half
+  %four = graph.constant dense<4.0> : !half
+  %halved = graph.binary mul %x, %half : !half
+
+  %cube = graph.binary pow %x, %three : !half
+  %term = graph.binary mul %cube, %cubic : !half
+  %sum = graph.binary add %x, %term : !half
+  %u = graph.binary mul %slope, %sum : !half
+  %tanh = graph.unary tanh %u : !half
+  %share = graph.binary add %one, %tanh : !half
+  %y = graph.binary mul %halved, %share : !half
+
+  %fourth = graph.binary pow %x, %four : !half
+  %term4 = graph.binary mul %fourth, %cubic : !half
+  %sum4 = graph.binary add %x, %term4 : !half
+  %u4 = graph.binary mul %slope, %sum4 : !half
+  %tanh4 = graph.unary tanh %u4 : !half
+  %share4 = graph.binary add %one, %tanh4 : !half
+  %z = graph.binary mul %halved, %share4 : !half
+  return %y, %z : !half, !half
+}
+
 // CHECK-LABEL: func @layer_norm(
 // CHECK-NEXT:    graph.normalize %{{.+}} [1] epsilon 2.500000e-01 :
 // CHECK-NEXT:    return

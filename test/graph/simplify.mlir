@@ -112,6 +112,20 @@ func.func @constant_operands(%x: !v) -> !v {
   return %d : !v
 }
 
+// CHECK-LABEL: func @short_floats_are_rounded_once(
+// CHECK: %[[SQUARE:.+]] = graph.binary mul %arg0, %arg0
+// CHECK-NEXT: graph.binary pow %[[SQUARE]],
+// CHECK-NEXT: graph.binary pow %arg1,
+func.func @short_floats_are_rounded_once(%x: tensor<3xf16>, %y: tensor<3xbf16>) -> (tensor<3xf16>, tensor<3xbf16>) {
+  %two = graph.constant dense<2.0> : tensor<3xf16>
+  %three = graph.constant dense<3.0> : tensor<3xf16>
+  %four = graph.constant dense<4.0> : tensor<3xbf16>
+  %a = graph.binary pow %x, %two : tensor<3xf16>
+  %b = graph.binary pow %a, %three : tensor<3xf16>
+  %c = graph.binary pow %y, %four : tensor<3xbf16>
+  return %b, %c : tensor<3xf16>, tensor<3xbf16>
+}
+
 // CHECK-LABEL: func @other_operands_stay(
 // CHECK: graph.binary pow
 // CHECK-NEXT: graph.binary div

@@ -217,18 +217,21 @@ def test_float_binary(execute, dtype):
     assert_none([c for k in kinds for c in find_inaccuracies(k, got[k], *kinds[k], program)])
 
 
-def test_float_binary_with_constants(execute):
-    """Constants take shortcuts, in the compiler and in drivers."""
+@pytest.mark.parametrize(
+    ("dtype", "flags"), [("f32", []), ("f16", ["--no-fusion"]), ("bf16", ["--no-fusion"])]
+)
+def test_float_binary_with_constants(execute, dtype, flags):
+    """Constants take shortcuts, in the compiler and in drivers. None may add a rounding."""
     cases = [("pow", "x", y) for y in (-1, -0.5, 0, 0.5, 1, 2, 3, 4, 2.5, 7)]
     cases += [("max", "x", 0), ("min", 6, "x"), ("mul", "x", 0), ("mul", -0.0, "x")]
     cases += [("div", "x", 0), ("div", 0, "x"), ("div", "x", "x"), ("sub", "x", "x")]
-    program = Cases("f32", operands("f32"))
+    program = Cases(dtype, operands(dtype))
     (x,) = program.operands
     for kind, *sides in cases:
-        lhs, rhs = (x if side == "x" else program.scalar(side, "f32") for side in sides)
+        lhs, rhs = (x if side == "x" else program.scalar(side, dtype) for side in sides)
         program.results[kind, *sides] = program.binary(kind, program.broadcast(lhs, x.shape), rhs)
     complaints = []
-    for (kind, *sides), got in execute(program).items():
+    for (kind, *sides), got in execute(program, *flags).items():
         function, units = FLOAT_BINARY[kind]
 
         def definition(x, function=function, sides=sides):
