@@ -84,7 +84,8 @@ void includeUsers(Operation *buffer, const Steps &steps, LiveBlock &block) {
   }
 }
 
-/// What is used both inside a loop and outside it lives through all of it.
+/// A temporary that is used inside a loop lives through all of it, unless it is
+/// a step's own: declared and last used there.
 std::vector<LiveBlock> measureLifetimes(ProgramOp program,
                                         ArrayRef<int64_t> sizes,
                                         const Steps &steps) {
@@ -97,10 +98,12 @@ std::vector<LiveBlock> measureLifetimes(ProgramOp program,
     block.first = std::min(block.first, block.last);
     for (auto [label, jump] : loops) {
       int64_t top = steps.at(label), bottom = steps.at(jump);
-      if (block.first < top && top < block.last)
-        block.last = std::max(block.last, bottom);
-      if (block.first < bottom && bottom < block.last)
+      bool meetsLoop = block.first < bottom && top < block.last;
+      if (meetsLoop &&
+          (temporary->isBeforeInBlock(label) || bottom < block.last)) {
         block.first = std::min(block.first, top);
+        block.last = std::max(block.last, bottom);
+      }
     }
     blocks.push_back(block);
   }

@@ -40,3 +40,22 @@ func.func @main(%x: !v) -> !v {
   graph.guard le [1, "n[0..5]"] "nothing was found"
   return %y : !v
 }
+
+// Nothing reads the rows after the loop. They keep their place all the same,
+// while the temporaries of a step share theirs.
+// CHECK-LABEL: schedule.program @rows_that_only_their_step_reads arena 1280
+func.func @rows_that_only_their_step_reads(%x: !v) -> !v {
+  %start = kernel.launch @start(%x) flops [0] : (!v) -> !v
+  %last, %all = graph.loop(%start) symbols ["i[0..9]"] from [0] while ["9 - i[0..9]"]
+      : (!v) -> (!v, !rows) {
+  ^body(%state: !v):
+    %a = kernel.launch @first(%state) flops [0] : (!v) -> !v
+    %b = kernel.launch @second(%a) flops [0] : (!v) -> !v
+    %c = kernel.launch @third(%b) flops [0] : (!v) -> !v
+    %row = kernel.launch @row(%c) flops [0] : (!v) -> !v
+    %next = kernel.launch @next(%row) flops [0] : (!v) -> !v
+    graph.end ["i[0..9] + 1"] %next, %row : !v, !v
+  }
+  %y = kernel.launch @finish(%last) flops [0] : (!v) -> !v
+  return %y : !v
+}
