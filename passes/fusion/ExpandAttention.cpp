@@ -15,7 +15,6 @@ namespace {
 Value expandAttention(AttentionOp op, GraphBuilder &builder) {
   if (emit::canFuseAttention(op, getTarget(op)))
     return {};
-  DType dtype = dtypeOf(op);
   int64_t rank = rankOf(op);
   Formula scores = AttentionScores(op).compute(builder);
   Formula weights(builder,
@@ -24,7 +23,7 @@ Value expandAttention(AttentionOp op, GraphBuilder &builder) {
   if (op.getGuarded())
     weights = weights.compare(CompareKind::Ne, weights)
                   .select(weights.number(0), weights);
-  return builder.create<MatmulOp>(Value(weights.to(dtype)), op.getValue());
+  return weightedSum(builder, weights, op.getValue());
 }
 
 template <typename Op, Value (*Expand)(Op, GraphBuilder &)>

@@ -52,6 +52,11 @@ Formula AttentionScores::compute(GraphBuilder &g) const {
   return hideFuture(g, causal, scores, -double(INFINITY));
 }
 
+Value weightedSum(GraphBuilder &g, Value weights, Value rows) {
+  Value sums = g.create<MatmulOp>(weights, g.cast(rows, dtypeOf(weights)));
+  return castForStorage(g, sums, dtypeOf(rows));
+}
+
 Value expandAttentionStatistics(AttentionStatisticsOp op, GraphBuilder &g) {
   int64_t last = rankOf(op) - 1;
   Formula scores = AttentionScores(op).compute(g);
@@ -74,18 +79,16 @@ Formula gradientOfScores(AttentionGradientOp op, GraphBuilder &g) {
 }
 
 Value expandAttentionGradient(AttentionGradientOp op, GraphBuilder &g) {
-  DType dtype = dtypeOf(op);
   if (op.getTarget() == AttentionOperand::Value)
-    return g.create<MatmulOp>(transposed(g, weightsOf(op, g).storedAs(dtype)),
-                              op.getCotangent());
+    return weightedSum(g, transposed(g, weightsOf(op, g)), op.getCotangent());
   Formula scores = gradientOfScores(op, g);
   if (op.getMask())
     scores = replacesScore(Formula(g, op.getMask()).to(dtypeOf(scores)))
                  .select(scores.number(0), scores);
-  scores = (scores * op.getScale().convertToDouble()).storedAs(dtype);
+  scores = scores * op.getScale().convertToDouble();
   if (op.getTarget() == AttentionOperand::Query)
-    return g.create<MatmulOp>(scores, op.getKey());
-  return g.create<MatmulOp>(transposed(g, scores), op.getQuery());
+    return weightedSum(g, scores, op.getKey());
+  return weightedSum(g, transposed(g, scores), op.getQuery());
 }
 
 } // namespace graphc::graph

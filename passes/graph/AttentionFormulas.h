@@ -21,6 +21,10 @@ struct AttentionScores {
   DimsAttr causal;
 };
 
+/// `weights` times `rows`, with the type of `rows`. The weights keep their own,
+/// since those of many keys would be subnormal in f16.
+mlir::Value weightedSum(GraphBuilder &g, mlir::Value weights, mlir::Value rows);
+
 mlir::Value expandAttentionStatistics(AttentionStatisticsOp op,
                                       GraphBuilder &g);
 mlir::Value expandAttentionGradient(AttentionGradientOp op, GraphBuilder &g);

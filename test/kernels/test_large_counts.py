@@ -4,7 +4,7 @@ import harness
 import numpy as np
 import pytest
 from harness import Refused
-from programs import Program, symbol
+from programs import Program, names, symbol
 from target_limits import check_model, evaluate
 
 # Its period of reflection does not fit 31 bits.
@@ -29,6 +29,20 @@ def test_ops_that_loop_inside_a_long_walk(portable):
     rests = p.binary("rem", *(p.input((128, 128), "f32", scaled(s)) for s in (1e30, 1)))
     p.output(p.pool("mean", rests, [64, 128], [64, 128], [0, 0]))
     p.check(portable)
+
+
+def test_the_weights_of_many_keys_are_not_rounded_to_f16(portable):
+    """Each weight lies halfway between two subnormal halves, 1.2% from both."""
+    keys = 414_252
+    feeds = [np.zeros((1, 8), "f2"), np.ones((keys, 8), "f2"), np.ones((keys, 8), "f2")]
+    # A cotangent, statistics and a delta that make each score's gradient its weight.
+    feeds += [np.full((1, 8), 1 / 8, "f2"), np.float32([[0, np.log(keys)]]), np.zeros((1, 1), "f4")]
+    p = Program()
+    given = [p.input(x.shape, f"f{x.itemsize * 8}") for x in feeds]
+    gradient = p.op(f"attention_gradient of 0 {names(given)} scale 1.0", given, (1, 8), "f16")
+    p.output(p.attention(*given[:3]), gradient)
+    got = harness.run(p.text(), feeds, device=portable)
+    np.testing.assert_allclose(list(got.values()), np.ones((2, 1, 8)), rtol=2**-10)
 
 
 def test_an_op_that_loops_after_a_long_row(portable):
