@@ -24,9 +24,18 @@ from harness import (
 HERE = surfaces.HERE
 VERSIONS = sorted(HERE.glob("[0-9]*"))
 FIRST = HERE / "0.1.0/files"
-needs_python = pytest.mark.skipif(
-    not (BUILD / "python/graphc").exists(), reason="the Python package is not built"
-)
+NEEDS_PYTHON = [
+    pytest.mark.extension,
+    pytest.mark.skipif(
+        not (BUILD / "python/graphc").exists(), reason="the Python package is not built"
+    ),
+]
+
+
+def needs_python(test):
+    for mark in NEEDS_PYTHON:
+        test = mark(test)
+    return test
 
 
 def each(argument, pattern):
@@ -81,10 +90,11 @@ def test_records_of_bench(path):
     assert compared["before_ms"] == json.loads(path.read_text())["median_ms"]
 
 
-@pytest.mark.parametrize("name", surfaces.SURFACES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=NEEDS_PYTHON if n == "python" else []) for n in surfaces.SURFACES],
+)
 def test_nothing_is_taken_away(name, portable):
-    if name == "python" and not (BUILD / "python/graphc").exists():
-        pytest.skip("the Python package is not built")
     current = surfaces.SURFACES[name]()
     for version in VERSIONS:
         stored = set((version / f"surfaces/{name}.txt").read_text().splitlines())
