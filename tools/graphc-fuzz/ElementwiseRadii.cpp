@@ -98,6 +98,9 @@ double binaryRadius(BinaryKind kind, const Rule *rule, double a, double ra,
   case Pow:
     if (mayBeZero(a, ra) && !(ra == 0 && b > rb))
       return kUnknown;
+    // pow(1, NaN) is 1, which no corner of the interval shows.
+    if (std::isnan(b) && ra > 0 && mayBeZero(a - 1, ra))
+      return kUnknown;
     // A negative base has a power only at whole exponents.
     return a < 0 && rb > 0 ? kUnknown : share(16, std::fabs(y));
   case Rem:
