@@ -3,6 +3,7 @@
 #include "dialects/kernel/Attributes.h"
 #include "lib/scalar/Loops.h"
 #include "lib/support/Saturating.h"
+#include "lib/support/Word.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -51,10 +52,9 @@ Dim boundOf(const Dim &count) {
                                             : Dim(count.range().hi);
 }
 
-/// Sums and products may wrap around on the way to an index, but a division or
-/// a comparison needs its operands whole.
+/// Marks a kernel that divides or compares a number beyond 32 bits.
 void requireWord(kernel::FuncOp func, const Dim &operand) {
-  if (operand.isConstant() && !llvm::isInt<32>(operand.value()))
+  if (operand.isConstant() && !fitsWord(operand))
     func->setDiscardableAttr(kernel::kOverflowsAttr,
                              UnitAttr::get(func.getContext()));
 }
@@ -316,6 +316,9 @@ Value KernelBuilder::andNonNegative(Value mask, const Dim &value) {
     int64_t offset = reduced.constantTerm();
     bool flip = reduced.terms().back().coefficient < 0;
     requireWord(func, flip ? offset : -offset);
+    // Conditions that differ in their constant share the sum of their terms.
+    if (!fitsWord(flip ? offset - reduced : reduced - offset))
+      offset = 0, flip = false;
     Value terms = materialize(flip ? offset - reduced : reduced - offset);
     holds = arith::CmpIOp::create(
         b, flip ? arith::CmpIPredicate::sle : arith::CmpIPredicate::sge, terms,

@@ -9,6 +9,7 @@
 // arithmetic, and what shows that their addresses are consecutive.
 #include "lib/support/Dim.h"
 #include "lib/support/Saturating.h"
+#include "lib/support/Word.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -98,15 +99,28 @@ llvm::SmallVector<int64_t> sharedFactors(const Dim &a, const Dim &divisor) {
   return factors;
 }
 
+bool liesBelow(const Dim &a, const Dim &divisor) {
+  return a == 0 || (provablyLessEqual(0, a) && provablyLess(a, divisor));
+}
+
+/// Whether a kernel that can divide the whole can divide the remainder. Large
+/// terms that cancel in the whole may have been parted.
+bool keepsToWord(const Division &split, const Dim &divisor) {
+  const auto &[quotient, remainder] = split;
+  return !remainder.usesIndices() || quotient == 0 || fitsWord(remainder) ||
+         (quotient.range().lo >= 0 && remainder.range().lo >= 0) ||
+         liesBelow(remainder, divisor);
+}
+
 Dim divide(Kind kind, const Dim &a, const Dim &divisor);
 
-/// Divides what holds no whole multiple of the divisor.
+/// Divides without looking for whole multiples of the divisor.
 Dim divideRest(Kind kind, const Dim &a, const Dim &divisor) {
   bool isMod = kind == Kind::Mod;
   if (divisor.isConstant())
     if (std::optional<int64_t> quotient = onlyQuotient(a, divisor.value()))
       return isMod ? a - *quotient * divisor : *quotient;
-  if (a == 0 || (provablyLessEqual(0, a) && provablyLess(a, divisor)))
+  if (liesBelow(a, divisor))
     return isMod ? a : 0;
 
   // (f*x + low) / (f*d) -> x / d, for low in 0 .. f - 1.
@@ -121,9 +135,13 @@ Dim divideRest(Kind kind, const Dim &a, const Dim &divisor) {
   }
 
   // (x / e + c) / d -> (x + c*e) / (e*d)
-  if (const DimAtom *inner = loneAtom(a, Kind::FloorDiv); inner && !isMod)
-    return floorDiv(inner->lhs + inner->rhs * a.constantTerm(),
-                    inner->rhs * divisor);
+  if (const DimAtom *inner = loneAtom(a, Kind::FloorDiv); inner && !isMod) {
+    Dim shifted = inner->lhs + inner->rhs * a.constantTerm();
+    Dim both = inner->rhs * divisor;
+    if (!a.usesIndices() ||
+        (fitsWord(both) && (!a.constantTerm() || fitsWord(shifted))))
+      return floorDiv(shifted, both);
+  }
   // x % (m*d) % d -> x % d, and x % (m*d) / d -> x / d % m
   if (const DimAtom *inner = loneAtom(a, Kind::Mod); inner && !a.constantTerm())
     if (std::optional<Dim> times = exactDiv(inner->rhs, divisor))
@@ -141,9 +159,11 @@ Dim divide(Kind kind, const Dim &a, const Dim &divisor) {
                              : floorQuotient(a.value(), divisor.value());
   if (divisor == 1)
     return kind == Kind::Mod ? 0 : a;
-  auto [quotient, remainder] = splitMultiples(a, divisor);
-  Dim rest = divideRest(kind, remainder, divisor);
-  return kind == Kind::Mod ? rest : quotient + rest;
+  Division split = splitMultiples(a, divisor);
+  if (!keepsToWord(split, divisor))
+    return divideRest(kind, a, divisor);
+  Dim rest = divideRest(kind, split.remainder, divisor);
+  return kind == Kind::Mod ? rest : split.quotient + rest;
 }
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "lib/support/IndexMap.h"
 
+#include "lib/support/Word.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Twine.h"
 
@@ -29,6 +31,10 @@ size_t countDivisions(const Dim &value) {
   return count;
 }
 
+bool widens(Range after, Range before) {
+  return after.lo < before.lo || after.hi > before.hi;
+}
+
 /// Applies one of these identities, if that leaves fewer divisions:
 ///   x % d + (x / d) * d      = x
 ///   x % d + (x / d % m) * d  = x % (d * m)
@@ -44,13 +50,18 @@ std::optional<Dim> joinOneDivision(const Dim &value) {
     auto [scale, rest] = value.factorOut(*low);
     Dim quotient = floorDiv(x, d);
     Dim joined = rest + scale * (x - quotient * d);
-    if (countDivisions(joined) < divisions)
+    // Unless the quotient cancels, this makes terms far larger than their sum,
+    // and each view multiplies them again.
+    if (countDivisions(joined) < divisions &&
+        (fitsWord(joined) || !widens(joined.range(), value.range())))
       return joined;
     for (const DimAtomRef &high : atoms) {
       if (high->kind != Kind::Mod || high == low)
         continue;
       // Multiples of d that left x when it was simplified are put back.
       Dim whole = x + (high->lhs - quotient) * d;
+      if (whole != x && !fitsWord(whole))
+        continue;
       joined =
           rest + scale * (mod(whole, d * high->rhs) - Dim::fromAtom(high) * d);
       if (countDivisions(joined) < divisions)

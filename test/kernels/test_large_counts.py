@@ -19,6 +19,16 @@ def scaled(scale):
     return lambda rng, shape: rng.uniform(1, 2, shape) * scale
 
 
+@pytest.mark.parametrize("dtype", ["i8", "f16", "f32"])
+def test_offsets_whose_terms_cancel_beyond_32_bits(device, dtype):
+    """Each offset is divided: by the elements in a word, or by a reshape's extents."""
+    p = Program()
+    p.output(p.transpose(p.input((24, 13, 769), dtype), [1, 2, 0]))
+    turned = p.transpose(p.input((30021, 10), dtype), [1, 0])
+    p.output(p.transpose(p.reshape(turned, (3, 100070)), [1, 0]))
+    p.check(device)
+
+
 def test_ops_that_loop_inside_a_long_walk(portable):
     """Fused, each would take this device beyond the iterations after which it ends all loops."""
     p = Program()
