@@ -43,6 +43,15 @@ def test_on_the_simulator(tmp_path):
     assert int(re.search(r"gradients: (\d+)", summary)[1]) >= 5
 
 
+def test_larger_tensors(portable, tmp_path):
+    def count_compared(*flags):
+        done = fuzz("--seed", 40, "--count", 3, "--output", tmp_path, *flags, device=portable)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return sum(map(int, re.search(r"(\d+) exact, (\d+) close", done.stdout).groups()))
+
+    assert count_compared("--elements", 300_000) > max(1_000_000, 5 * count_compared())
+
+
 def test_every_op_is_generated():
     counts = dict(line.split() for line in fuzz("--ops", "--count", 600).stdout.splitlines())
     missing = {name for name, count in counts.items() if count == "0"}

@@ -83,6 +83,8 @@ Generator::Generator(func::FuncOp main, const Settings &settings)
       builder(OpBuilder::atBlockEnd(main.addEntryBlock())),
       b(builder, builder.getUnknownLoc()), settings(settings), main(main) {
   mostElements = percent(6) ? 150'000 : percent(35) ? 25'000 : 3'000;
+  if (settings.elements > 0)
+    mostElements = settings.elements;
   usualType = percent(settings.f16 ? 90 : 50) ? DType::F32
               : percent(40)                   ? DType::F16
                                               : anyType();
@@ -97,6 +99,7 @@ Generator::Generator(func::FuncOp main, const Settings &settings)
 bool Generator::fits(ArrayRef<Dim> shape, int64_t times) const {
   // Only a device allocates what the ranges allow.
   double mostPlanned = settings.engine == Engine::Vulkan ? 0x1p19 : 0x1p29;
+  mostPlanned = std::max(mostPlanned, 3 * double(mostElements));
   double used = 1, planned = 1;
   for (const Dim &extent : shape) {
     Dim drawn =
@@ -145,6 +148,20 @@ Dims Generator::shape(int64_t rank) {
     if (fits(extents))
       return extents;
   }
+}
+
+/// Lengthens fixed axes for as long as the shape fits.
+Dims Generator::stretch(Dims extents) {
+  for (int attempt = 0; attempt < 40 && !extents.empty(); ++attempt) {
+    Dims longer = extents;
+    Dim &extent = longer[between(0, std::ssize(longer) - 1)];
+    if (!extent.isConstant() || extent == 0)
+      continue;
+    extent = extent * oneOf({2, 2, 3, 8}) + percent(20);
+    if (fits(longer))
+      extents = longer;
+  }
+  return extents;
 }
 
 DType Generator::anyType() {
@@ -294,8 +311,8 @@ std::vector<Fill> Generator::build() {
     symbols.push_back(Dim::symbol(name, {lo, hi}));
     input(symbols.back(), DType::I8);
   }
-  values = {
-      input(shape(oneOf({0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5})), usualType)};
+  Dims first = shape(oneOf({0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5}));
+  values = {input(settings.elements > 0 ? stretch(first) : first, usualType)};
   for (int64_t left = between(2, 11); left > 0; --left)
     step(percent(75) ? values.back() : from(values));
   // Every step is seen, through a later one or as an output.

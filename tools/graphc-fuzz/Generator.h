@@ -98,6 +98,7 @@ public:
 
 private:
   mlir::Value step(mlir::Value x);
+  Dims stretch(Dims extents);
   mlir::Value asVariable(mlir::Value x);
 
   mlir::func::FuncOp main;

@@ -33,6 +33,8 @@ int main(int argc, char **argv) {
               "An index, a name, `simulator` or `reference`");
   Flag target("target", options.target,
               "Only `native`, `portable` or this file");
+  Flag elements("elements", options.elements,
+                "Start each program from a tensor of about this size");
   Flag output("output", options.folder, "The folder for failures");
   Flag failures("failures", options.mostFailures, "End a job after so many");
   Flag shrinks("shrinks", options.mostShrinks, "Trials to spend on a failure");

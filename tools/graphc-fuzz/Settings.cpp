@@ -78,6 +78,7 @@ Settings chooseSettings(uint64_t seed, const Options &options,
   settings.randomChoices = random.percent(55);
   settings.spreadsArena = random.percent(50);
   settings.engine = options.engine();
+  settings.elements = options.elements;
   if (options.target == "native")
     return settings;
   if (int64_t kind = random.between(device ? 0 : 2, 9); !fixed && kind < 3) {

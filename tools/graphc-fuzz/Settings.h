@@ -33,12 +33,15 @@ struct Settings {
   /// Gives each temporary memory of its own, with guard bytes between them.
   bool spreadsArena = false;
   Engine engine = Engine::Vulkan;
+  /// If not 0, the first input is stretched to nearly so many elements.
+  int64_t elements = 0;
 };
 
 /// The flags of docs/random-programs.md.
 struct Options {
   uint64_t firstSeed = 0, count = 100;
   unsigned seconds = 0, jobs = 1, mostFailures = 20, mostShrinks = 300;
+  unsigned elements = 0;
   std::string device, target, folder = "fuzz-failures";
   Fault fault = Fault::None;
 
