@@ -2,8 +2,9 @@
 //
 // Going back from the second product, exporters write: perhaps a guard that
 // turns NaN into zero; the softmax; masks, added or selected; a scale; and the
-// first product, whose operands may be scaled too. Casts and reshapes of the
-// leading axes may come anywhere between.
+// first product, whose operands may be scaled too. Reshapes of the leading
+// axes, and casts to the products' type or a wider one, may come anywhere
+// between.
 #include "passes/graph/CausalMasks.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Matching.h"
@@ -44,17 +45,30 @@ bool keepsMatrices(ReshapeOp op) {
          ArrayRef(from).take_back(2) == op.getShape().take_back(2);
 }
 
-/// Looks through float casts and reshapes of the leading axes.
-Value skipRestatements(Value value) {
+struct Restated {
+  Value value;
+  /// Whether a cast on the way rounded it.
+  bool isRounded = false;
+};
+
+/// Looks through reshapes of the leading axes, and through casts between floats
+/// that hold every number of `dtype`.
+Restated skipRestatements(Value value, DType dtype) {
+  auto holds = [](DType wide, DType narrow) {
+    return wide == narrow ||
+           (isFloat(wide) && byteSize(wide) > byteSize(narrow));
+  };
+  bool isRounded = false;
   while (value.hasOneUse()) {
     auto reshape = value.getDefiningOp<ReshapeOp>();
     auto cast = value.getDefiningOp<CastOp>();
-    if (!(reshape && keepsMatrices(reshape)) &&
-        !(cast && isFloat(dtypeOf(cast.getInput()))))
+    if (cast && holds(dtypeOf(cast.getInput()), dtype))
+      isRounded |= !holds(dtypeOf(value), dtypeOf(cast.getInput()));
+    else if (!reshape || !keepsMatrices(reshape))
       break;
     value = value.getDefiningOp()->getOperand(0);
   }
-  return value;
+  return {value, isRounded};
 }
 
 /// The `p` of select(isnan(p), 0, p), if nothing else reads it.
@@ -72,20 +86,24 @@ Value underGuard(Value value) {
 }
 
 /// Scores that anything else reads must be stored anyway, and do not match.
-std::optional<Scores> matchScores(Value value, int depth = kLongestChain) {
-  value = skipRestatements(value);
+std::optional<Scores> matchScores(Value restated, DType dtype,
+                                  int depth = kLongestChain) {
+  auto [value, isRounded] = skipRestatements(restated, dtype);
   if (!value.hasOneUse() || depth == 0)
     return std::nullopt;
   if (auto product = value.getDefiningOp<MatmulOp>())
     return Scores{product, 1, {}};
   if (Scaled scaled = withoutFactor(value); scaled.value != value) {
-    std::optional<Scores> scores = matchScores(scaled.value, depth - 1);
+    std::optional<Scores> scores = matchScores(scaled.value, dtype, depth - 1);
     if (!scores || !scores->masks.empty())
       return std::nullopt;
     scores->scale *= scaled.factor;
     return scores;
   }
 
+  // Rounding may make a finite mask infinite.
+  if (isRounded)
+    return std::nullopt;
   SmallVector<std::pair<Value, Mask>> readings;
   for (auto [inner, term] : operandsOf(BinaryKind::Add, value))
     readings.push_back({inner, {term, std::nullopt}});
@@ -96,7 +114,7 @@ std::optional<Scores> matchScores(Value value, int depth = kLongestChain) {
         readings.push_back({select.getOperand(kept),
                             {select.getCondition(), fill, kept == 1}});
   for (auto [inner, mask] : readings)
-    if (std::optional<Scores> scores = matchScores(inner, depth - 1)) {
+    if (std::optional<Scores> scores = matchScores(inner, dtype, depth - 1)) {
       scores->masks.push_back(mask);
       return scores;
     }
@@ -197,13 +215,13 @@ bool isSmallHead(Value operand) {
 }
 
 Value recognizeAttention(MatmulOp op, GraphBuilder &builder) {
-  Value weights = skipRestatements(op.getLhs()),
+  Value weights = skipRestatements(op.getLhs(), dtypeOf(op)).value,
         unguarded = underGuard(weights);
   auto softmax = (unguarded ? unguarded : weights).getDefiningOp<SoftmaxOp>();
   if (!softmax || !weights.hasOneUse() || softmax.getLog() ||
       softmax.getAxes() != ArrayRef(rankOf(softmax) - 1))
     return {};
-  std::optional<Scores> scores = matchScores(softmax.getInput());
+  std::optional<Scores> scores = matchScores(softmax.getInput(), dtypeOf(op));
   if (!scores || dtypeOf(scores->product) != dtypeOf(op) ||
       !isFloat(dtypeOf(op)) || !isSmallHead(scores->product.getLhs()) ||
       !isSmallHead(op))

@@ -162,3 +162,50 @@ func.func @extreme_factors_stay_on_their_operands(%q: !q, %kt: !kt, %v: !q) -> !
   %y = graph.matmul %p, %v : !s, !q
   return %y : !q
 }
+
+!qh = tensor<3x4xf16>
+!kth = tensor<4x3xf16>
+!sh = tensor<3x3xf16>
+
+// CHECK-LABEL: func @a_wider_softmax_is_seen_through(
+// CHECK-NOT:     graph.cast
+// CHECK:         graph.attention
+func.func @a_wider_softmax_is_seen_through(%q: !qh, %kt: !kth, %v: !qh, %m: !s) -> !qh {
+  %raw = graph.matmul %q, %kt : !qh, !kth
+  %wide = graph.cast %raw to f32 : !sh
+  %masked = graph.binary add %wide, %m : !s
+  %p = graph.softmax %masked [1] : !s
+  %half = graph.cast %p to f16 : !s
+  %y = graph.matmul %half, %v : !sh, !qh
+  return %y : !qh
+}
+
+// The cast makes -infinity of a mask of -1e9.
+// CHECK-LABEL: func @masked_scores_are_still_rounded(
+// CHECK-NOT:     graph.attention
+func.func @masked_scores_are_still_rounded(%q: !qh, %kt: !kth, %v: !qh, %m: !s) -> !qh {
+  %raw = graph.matmul %q, %kt : !qh, !kth
+  %wide = graph.cast %raw to f32 : !sh
+  %masked = graph.binary add %wide, %m : !s
+  %half = graph.cast %masked to f16 : !s
+  %p = graph.softmax %half [1] : !sh
+  %y = graph.matmul %p, %v : !sh, !qh
+  return %y : !qh
+}
+
+// CHECK-LABEL: func @casts_to_a_narrower_type_stay(
+// CHECK-NOT:     graph.attention
+func.func @casts_to_a_narrower_type_stay(%q: !q, %kt: !kt, %v: !q) -> (!q, !q) {
+  %raw = graph.matmul %q, %kt : !q, !kt
+  %half = graph.cast %raw to f16 : !s
+  %back = graph.cast %half to f32 : !sh
+  %p = graph.softmax %back [1] : !s
+  %y = graph.matmul %p, %v : !s, !q
+
+  %raw2 = graph.matmul %v, %kt : !q, !kt
+  %p2 = graph.softmax %raw2 [1] : !s
+  %half2 = graph.cast %p2 to f16 : !s
+  %back2 = graph.cast %half2 to f32 : !sh
+  %z = graph.matmul %back2, %v : !s, !q
+  return %y, %z : !q, !q
+}
