@@ -19,6 +19,8 @@ namespace {
 
 /// Some devices bind no more than 128 MiB at once.
 constexpr int64_t kMostWeightBytes = int64_t(1) << 27;
+/// Results that are legal apart must not become too large for one tensor.
+constexpr double kMostResultBytes = 2e9;
 /// Slices that start at a multiple of this are still read in whole vectors.
 constexpr int64_t kAlignment = 8;
 
@@ -32,6 +34,10 @@ struct Projection {
   int64_t weightBytes() const {
     return graphc::product(shapeOf(weights)).value() *
            int64_t(byteSize(dtypeOf(weights)));
+  }
+  double resultBytes() const {
+    return double(graphc::product(shapeOf(result)).range().hi) *
+           double(byteSize(dtypeOf(result)));
   }
 };
 
@@ -148,9 +154,13 @@ struct MergeProjections : FunctionPass<MergeProjections> {
           byInput[op.getLhs()].push_back(*projection);
       for (auto &[input, siblings] : byInput) {
         int64_t bytes = 0;
-        for (const Projection &p : siblings)
+        double resultBytes = 0;
+        for (const Projection &p : siblings) {
           bytes += p.weightBytes();
-        if (siblings.size() > 1 && bytes <= kMostWeightBytes)
+          resultBytes += p.resultBytes();
+        }
+        if (siblings.size() > 1 && bytes <= kMostWeightBytes &&
+            resultBytes <= kMostResultBytes)
           merge(siblings, positions);
       }
       eraseDeadOps(block);

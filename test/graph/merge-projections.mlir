@@ -44,3 +44,16 @@ func.func @other_inputs_and_variable_weights_stay_apart(%x: !x, %z: !x, %b: !w) 
   %y = graph.attention %q, %k, %v scale 1.0 : !y, !y, !y
   return %y : !y
 }
+
+!tall = tensor<40000000x8xf32>
+
+// CHECK-LABEL: func @large_results_stay_apart(
+// CHECK-NOT:     graph.concat
+func.func @large_results_stay_apart(%x: tensor<40000000x3xf32>) -> !tall {
+  %a = graph.constant dense<1.0> : !w
+  %b = graph.constant dense<2.0> : !w
+  %q = graph.matmul %x, %a : tensor<40000000x3xf32>, !w
+  %v = graph.matmul %x, %b : tensor<40000000x3xf32>, !w
+  %y = graph.attention %q, %q, %v scale 1.0 : !tall, !tall, !tall
+  return %y : !tall
+}
