@@ -1,6 +1,7 @@
 // Resampling along one axis.
 #include "lib/reference/Elements.h"
 #include "lib/reference/Ops.h"
+#include "lib/support/Fraction.h"
 
 using namespace graphc::graph;
 
@@ -16,8 +17,8 @@ Real scaleOf(ResizeOp op, Real from, Real to) {
 /// Where position `i` of `to` lies among the `from` positions of the input.
 /// With float, each step is rounded as onnxruntime 1.32 rounds it.
 template <typename Real>
-Real coordinateOf(ResizeOp op, Real i, Real from, Real to) {
-  Real scale = scaleOf(op, from, to), half = 0.5;
+Real coordinateOf(ResizeOp op, Real i, Real from, Real to, Real scale) {
+  Real half = 0.5;
   switch (op.getGrid()) {
   case ResizeGrid::HalfPixel:
     return (i + half) / scale - half;
@@ -44,10 +45,26 @@ Real coordinateOf(ResizeOp op, Real i, Real from, Real to) {
   llvm_unreachable("unknown grid");
 }
 
+float roundedCoordinate(ResizeOp op, int64_t i, int64_t from, int64_t to) {
+  return coordinateOf<float>(op, i, from, to, scaleOf<float>(op, from, to));
+}
+
+/// The scale of an interpolation whose coordinates are exact.
+std::optional<double> exactScale(ResizeOp op, int64_t from, int64_t to) {
+  double given = op.getScale().convertToDouble();
+  if (op.getGrid() == ResizeGrid::Crop)
+    return std::nullopt;
+  if (given == 0 || op.getGrid() == ResizeGrid::AlignCorners)
+    return double(to) / double(from);
+  if (std::optional<Fraction> fraction = simplestFraction(given))
+    return double(fraction->numerator) / double(fraction->denominator);
+  return std::nullopt;
+}
+
 /// Rounding makes the coordinate's last bit matter. It is computed in f32, and
 /// within 1e-6 of a half it is that half.
 double nearestCoordinate(ResizeOp op, int64_t i, int64_t from, int64_t to) {
-  double x = coordinateOf<float>(op, i, from, to), half = std::floor(x) + 0.5;
+  double x = roundedCoordinate(op, i, from, to), half = std::floor(x) + 0.5;
   return std::fabs(x - half) <= 1e-6 ? half : x;
 }
 
@@ -73,8 +90,8 @@ struct Tap {
 };
 
 /// The weights sum to 1.
-std::vector<Tap> tapsOf(ResizeOp op, int64_t i, int64_t from, int64_t to) {
-  double x = coordinateOf<double>(op, i, from, to), sum = 0;
+std::vector<Tap> tapsOf(ResizeOp op, double x, int64_t from, int64_t to) {
+  double sum = 0;
   double squeeze =
       op.getAntialias() ? std::min(scaleOf<double>(op, from, to), 1.0) : 1;
   int64_t reach =
@@ -97,8 +114,13 @@ HostTensor interpolate(ResizeOp op, const HostTensor &input, Ints shape) {
   AroundAxis from(input.shape(), op.getAxis());
   int64_t to = shape[op.getAxis()];
   std::vector<double> x = loadAll<double>(input), y(countOf(shape));
+  std::optional<double> scale = exactScale(op, from.extent, to);
+  auto coordinate = [&](int64_t i) {
+    return scale ? coordinateOf<double>(op, i, from.extent, to, *scale)
+                 : roundedCoordinate(op, i, from.extent, to);
+  };
   for (int64_t i = 0; i < to; ++i)
-    for (Tap tap : tapsOf(op, i, from.extent, to))
+    for (Tap tap : tapsOf(op, coordinate(i), from.extent, to))
       for (int64_t outer = 0; outer < from.outer; ++outer)
         for (int64_t inner = 0; inner < from.inner; ++inner)
           y[(outer * to + i) * from.inner + inner] +=

@@ -1,5 +1,6 @@
 #include "passes/graph/ExpandResize.h"
 
+#include "lib/support/Fraction.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/ExactFloats.h"
 
@@ -173,14 +174,10 @@ private:
     return scale != 0 ? size.number(scale) : quotient(size, from);
   }
 
-  /// A given scale is an f32, and stands for the simplest fraction it rounds
-  /// from: 0.6f is 3/5.
   std::optional<Ratio> ratio() const {
-    constexpr int64_t kLargestDenominator = 1024;
     if (scale != 0) {
-      for (int64_t q = 1; q <= kLargestDenominator; ++q)
-        if (double p = std::round(scale * q); float(p / q) == float(scale))
-          return Ratio{int64_t(p), q};
+      if (std::optional<Fraction> given = simplestFraction(scale))
+        return Ratio{given->numerator, given->denominator};
       return std::nullopt;
     }
     if (std::optional<Dim> factor = exactDiv(to, from))
