@@ -45,7 +45,7 @@ def test_on_the_simulator(tmp_path):
 
 def test_larger_tensors(portable, tmp_path):
     def count_compared(*flags):
-        done = fuzz("--seed", 40, "--count", 3, "--output", tmp_path, *flags, device=portable)
+        done = fuzz("--seed", 60, "--count", 3, "--output", tmp_path, *flags, device=portable)
         assert done.returncode == 0, done.stdout + done.stderr
         return sum(map(int, re.search(r"(\d+) exact, (\d+) close", done.stdout).groups()))
 
