@@ -1,5 +1,7 @@
 #include "lib/autodiff/Axes.h"
 
+#include "lib/support/Limits.h"
+
 #include "dialects/graph/GradientOps.h"
 
 using namespace mlir;
@@ -14,6 +16,8 @@ constexpr int64_t kMostUnrolledWindows = 4;
 
 Value reshapeAxes(GraphBuilder &g, Value x, int64_t axis, int64_t count,
                   ArrayRef<Dim> extents) {
+  if (!x)
+    return {};
   Dims shape = shapeOf(x);
   shape.insert(shape.erase(shape.begin() + axis, shape.begin() + axis + count),
                extents.begin(), extents.end());
@@ -50,7 +54,7 @@ Value spread(GraphBuilder &g, Value x, int64_t axis, int64_t step) {
 }
 
 Value repeat(GraphBuilder &g, Value x, int64_t axis, int64_t times) {
-  if (times == 1)
+  if (!x || times == 1)
     return x;
   Dim extent = shapeOf(x)[axis];
   x = reshapeAxes(g, x, axis, 1, {extent, 1});
@@ -77,6 +81,16 @@ Value overlapAdd(GraphBuilder &g, Value x, int64_t axis, const Windows &windows,
                  const Dim &extent) {
   const auto &[count, taps, stride, dilation, low] = windows;
   int64_t pieces = windows.pieces();
+  if (!x)
+    return {};
+  // Larger sizes would overflow before a kernel's limits could refuse them.
+  Dims shape = shapeOf(x);
+  shape[axis] = count + pieces;
+  shape[axis + 1] = Dim(pieces) * stride;
+  if (double(product(shape).range().lo) > limits::kElements) {
+    emitError(g.location, "its windows are too wide to take a gradient");
+    return {};
+  }
   x = place(g, spread(g, x, axis + 1, dilation), axis + 1, 0, pieces * stride);
   Dim length = count + (pieces - 1);
 

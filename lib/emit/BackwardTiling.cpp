@@ -126,8 +126,11 @@ bool canFuseAttentionBackward(Operation *op, const Target &target) {
                                             size.value() > kLargestHead ||
                                             dtypeOf(operand) == DType::F64)
       return false;
-  // Fusion may store the mask, which hides that its rows are equal.
   BackwardTiling problem(op, target);
+  // The kernel compares the positions of keys as f32.
+  if (problem.keys.count.range().hi > 1 << 24)
+    return false;
+  // Fusion may store the mask, which hides that its rows are equal.
   problem.maskPerQuery = bool(problem.mask);
   return !rankTilings(problem, target).empty();
 }

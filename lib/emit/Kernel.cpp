@@ -1,5 +1,6 @@
 #include "lib/emit/Kernel.h"
 
+#include "dialects/graph/GradientOps.h"
 #include "dialects/kernel/Attributes.h"
 #include "dialects/kernel/Shaders.h"
 #include "lib/emit/Contiguity.h"
@@ -55,6 +56,15 @@ double paddedImageExtent(Op op, Value image) {
                       ArrayRef(shape).drop_front(op.getChannelsLast() ? 1 : 2));
 }
 
+template <typename Op>
+double causalReach(Op op) {
+  if (!op.getCausal())
+    return 0;
+  return magnitudeOf(op.getCausal()->front()) +
+         magnitudeOf(shapeOf(op.getQuery()).end()[-2]) +
+         magnitudeOf(shapeOf(op.getKey()).end()[-2]);
+}
+
 /// A bound of the positions that `op` computes, which may lie far outside its
 /// tensors.
 double reachOf(Operation *op) {
@@ -62,11 +72,12 @@ double reachOf(Operation *op) {
     return paddedImageExtent(conv, conv.getInput());
   if (auto adjoint = dyn_cast<ConvTransposeOp>(op))
     return paddedImageExtent(adjoint, adjoint.getResult());
-  if (auto attention = dyn_cast<AttentionOp>(op);
-      attention && attention.getCausal())
-    return magnitudeOf(attention.getCausal()->front()) +
-           magnitudeOf(shapeOf(attention.getQuery()).end()[-2]) +
-           magnitudeOf(shapeOf(attention.getKey()).end()[-2]);
+  if (auto attention = dyn_cast<AttentionOp>(op))
+    return causalReach(attention);
+  if (auto statistics = dyn_cast<AttentionStatisticsOp>(op))
+    return causalReach(statistics);
+  if (auto gradient = dyn_cast<AttentionGradientOp>(op))
+    return causalReach(gradient);
   auto pool = dyn_cast<PoolOp>(op);
   if (!pool)
     return 0;

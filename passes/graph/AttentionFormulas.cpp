@@ -1,5 +1,6 @@
 #include "passes/graph/AttentionFormulas.h"
 
+#include "lib/support/Word.h"
 #include "passes/graph/Permutation.h"
 
 using namespace mlir;
@@ -28,8 +29,13 @@ Formula hideFuture(GraphBuilder &g, DimsAttr causal, Formula x, double unseen) {
     return x;
   Dims shape = shapeOf(x);
   Formula keys(g, g.iota(shape.back())), queries(g, g.iota(shape.end()[-2], 1));
-  Formula offset(g, g.integer(causal.getValues().front(), DType::I32));
-  return keys.compare(CompareKind::Le, queries + offset)
+  Dim offset = causal.getValues().front();
+  DType dtype = fitsWord(offset) && fitsWord(offset + shape.end()[-2])
+                    ? DType::I32
+                    : DType::I64;
+  Formula last = queries.to(dtype) + Formula(g, g.integer(offset, dtype));
+  return keys.to(dtype)
+      .compare(CompareKind::Le, last)
       .select(x, x.number(unseen));
 }
 

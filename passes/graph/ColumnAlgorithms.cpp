@@ -1,5 +1,6 @@
 // Convolutions as one plain matrix product, with a copy that has a column for
 // each tap: before the product (im2col), or for a transpose after it (col2im).
+#include "lib/support/Word.h"
 #include "passes/graph/Algorithms.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Formula.h"
@@ -54,6 +55,16 @@ Value locateTerm(ConvTransposeOp op, size_t axis, const Dim &term,
   return exists.select(source * number(taps) + tap + number(1), number(0));
 }
 
+/// Whether nothing that `locateTerm` divides or compares wraps around.
+bool locatesInWords(ConvTransposeOp op) {
+  Dims result = shapeOf(op.getType()), filter = shapeOf(op.getFilter());
+  for (auto [axis, stride, low] : llvm::enumerate(op.getStrides(), op.getLow()))
+    if (!fitsWord(result[axis + 1] + max(low, -low) + filter[axis + 1] +
+                  stride))
+      return false;
+  return true;
+}
+
 } // namespace
 
 bool canStoreWindows(ConvOp op) {
@@ -103,7 +114,7 @@ Value storeWindows(ConvOp op, GraphBuilder &builder) {
 }
 
 bool canAddOverlaps(ConvTransposeOp op) {
-  return isPlain(op) &&
+  return isPlain(op) && locatesInWords(op) &&
          llvm::all_of(op.getDilations(), [](int64_t d) { return d == 1; }) &&
          product(countOverlaps(op)).value() <= kMostOverlaps;
 }

@@ -3,6 +3,7 @@
 import harness
 import numpy as np
 import pytest
+from gradient_programs import Rerun
 from harness import Refused
 from programs import Program, names, symbol
 from target_limits import check_model, evaluate
@@ -124,8 +125,50 @@ def test_reflecting_an_axis_that_may_be_long(device):
     p.check(device, at=[{"n": 1}, {"n": 2}, {"n": 5}])
 
 
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+@pytest.mark.parametrize("scale", [0.6, 1.00037])
+def test_interpolating_a_long_axis(device, mode, scale):
+    """The first scale is taken for 3/5, and the second has no such fraction."""
+    p, size = Program(), int(48_000 * scale)
+    x, given = p.input((48_000,)), f"{{scale = {float(np.float32(scale))!r} : f64}}"
+    p.output(p.op(f"resize {mode} half_pixel {x.name} axis 0 size [{size}] {given}", [x], (size,)))
+    p.check(device)
+
+
+def test_keys_beyond_2_to_the_24_stay_hidden_in_a_gradient(portable):
+    """Only the first query has a cotangent, and it does not see the last key."""
+    keys, zeros = 2**24 + 2, lambda *shape: np.zeros(shape, "f4")
+    feeds = [
+        zeros(2, 1),
+        zeros(1, 1),
+        zeros(1, 1),
+        np.float32([[1], [0]]),
+        zeros(2, 2),
+        zeros(2, 1),
+    ]
+    p = Program()
+    given = [p.input(x.shape) for x in feeds]
+    given[1:3] = [p.broadcast(x, (keys, 1)) for x in given[1:3]]
+    text = f"attention_gradient of 2 {names(given)} scale 1.0 causal [{keys - 2}]"
+    p.output(p.slice(p.op(text, given, (keys, 1)), [keys - 4, 0], [4, 1], [1, 1]))
+    (got,) = harness.run(p.text(), feeds, device=portable).values()
+    assert got.ravel().tolist() == [1, 1, 1, 0]
+
+
+def statistics(p, causal):
+    given = [p.input((40, 8)), p.input((40, 8))]
+    return p.op(f"attention_statistics {names(given)} scale 0.3 causal [{causal}]", given, (40, 2))
+
+
+def large_heads(p, causal):
+    return p.attention(*(p.input((20, 320)) for _ in "qkv"), causal=causal, scale=0.05)
+
+
 FAR = 1 << 32
 BEYOND = {
+    "statistics": lambda p: statistics(p, 5 - FAR),
+    "expanded": lambda p: large_heads(p, FAR - 9),
+    "expanded sum": lambda p: large_heads(p, FAR // 2 - 1),
     "pool": lambda p: p.pool("max", p.input((5,)), [3], [FAR], [FAR]),
     "conv": lambda p: p.conv(p.input((1, 5, 3)), 2, [2], low=FAR, dilation=FAR),
     "stride": lambda p: p.conv(p.input((1, 1, 3)), 2, [3], stride=FAR, op="conv_transpose"),
@@ -141,6 +184,24 @@ def test_positions_beyond_32_bits_are_right_or_refused(portable, name):
         p.check(portable)
     except Refused as error:
         assert "positions beyond 2^31" in str(error)
+
+
+@pytest.mark.parametrize("kind", ["max", "mean"])
+def test_the_gradient_of_too_wide_a_window_is_refused(kind):
+    p = Rerun()
+    x = p.input((5, 5))
+    window = [3, 3], [1, 1], [FAR, 1], [FAR, 1]
+    p.output(*p.gradients(lambda x: p.total(p.pool(kind, x, *window)), [x]))
+    with pytest.raises(Refused, match="too wide to take a gradient"):
+        harness.inspect(p.text())
+
+
+def test_columns_do_not_take_a_stride_beyond_32_bits():
+    p = Program()
+    spread = p.conv(p.input((1, 1, 3)), 2, [3], stride=FAR + 1, op="conv_transpose")
+    p.output(p.using("col2im", spread))
+    with pytest.raises(Refused, match="cannot compute this conv_transpose"):
+        harness.inspect(p.text())
 
 
 def test_the_estimate_of_time_knows_slow_types(tmp_path):
