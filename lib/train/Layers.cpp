@@ -210,14 +210,19 @@ Tensor Layers::batchNorm(const std::string &name, Tensor x, double momentum,
   Shape axes, spread(shape.size(), 1);
   std::vector<Slice> sample(shape.size());
   double count = 1;
+  // One pass gives the variance around an origin. The mean of any 256th of the
+  // values lies within 16 deviations of the whole's, so at most 8 bits cancel.
+  int64_t thinning = 256;
   for (int64_t axis = 0; axis < x.ndim(); ++axis) {
     if (axis == 1)
       continue;
     axes.push_back(axis);
     count *= double(shape[axis]);
-    // Away from the edges, where padding makes values untypical.
-    int64_t position = axis == 0 ? 0 : shape[axis] / 2;
-    sample[axis] = {position, position + 1};
+    int64_t taken = (shape[axis] + thinning - 1) / thinning;
+    thinning = std::max<int64_t>(
+        thinning * taken / std::max<int64_t>(shape[axis], 1), 1);
+    int64_t first = (shape[axis] - taken) / 2;
+    sample[axis] = {first, first + taken};
   }
   if (count < 2)
     fail("batchNorm \"{}\": training needs more than one value for each "
@@ -225,7 +230,7 @@ Tensor Layers::batchNorm(const std::string &name, Tensor x, double momentum,
          prefix + name, quote(shape));
   spread[1] = shape[1];
 
-  Tensor origin = widen(slice(stopGradient(x), sample));
+  Tensor origin = mean(widen(slice(stopGradient(x), sample)), axes, true);
   Tensor offsets = widen(std::move(x)) - origin;
   Tensor centre = mean(offsets, axes, true);
   Tensor variance = mean(square(offsets), axes, true) - square(centre);

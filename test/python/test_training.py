@@ -225,6 +225,16 @@ def test_an_overflow_leaves_running_statistics_alone():
     assert np.array_equal(trainer.state.buffers["norm.running_var"].numpy(), np.ones(4))
 
 
+@pytest.mark.parametrize("image", [0, 7])
+def test_batch_statistics_survive_a_peak_in_the_centre(image):
+    x = np.zeros((16, 1, 128, 128), np.float32)
+    x[image, 0, 63:65, 64] = 77.7
+    state = gc.initialize(lambda net, x: net.batch_norm("norm", x), gc.tensor(x))
+    got = gc.Layers(state, "train").batch_norm("norm", gc.tensor(x)).numpy()
+    wide = x.astype(np.float64)
+    assert_matches(got, ((wide - wide.mean()) / np.sqrt(wide.var() + 1e-5)).astype(np.float32))
+
+
 def test_parts_of_a_filter_gradient_may_exceed_f16():
     x = gc.tensor(np.full((2, 1, 32, 32), 200, np.float16))
     signs = gc.tensor(np.array([1, -1], np.float32).reshape(2, 1, 1, 1))
