@@ -8,6 +8,7 @@
 #include "passes/graph/Constants.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
+#include "passes/graph/Sensitivity.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -85,22 +86,20 @@ bool keepsRange(UnaryKind kind) {
                             kind);
 }
 
-/// Whether `op` turns floats into whole numbers, so that a small error in its
-/// operand can become a large one.
-bool makesWholeNumbers(Operation *op) {
-  using enum UnaryKind;
-  if (auto unary = dyn_cast<UnaryOp>(op))
-    return llvm::is_contained({Floor, Ceil, Round, Trunc}, unary.getKind());
-  auto cast = dyn_cast<CastOp>(op);
-  return isa<BitcastOp, SortOp>(op) ||
-         (cast && isInteger(dtypeOf(cast.getTo())));
+/// Whether each result sums as few terms as a point has coordinates.
+bool hasFewTerms(Operation *op) {
+  constexpr int64_t kMostCoordinates = 4;
+  Dim terms =
+      isa<ConvOp, ConvTransposeOp>(op)
+          ? product(ArrayRef<Dim>(shapeOf(op->getOperand(1))).drop_front())
+          : shapeOf(op->getOperand(0)).back();
+  return provablyLessEqual(terms, kMostCoordinates);
 }
 
 class Analysis {
 public:
-  explicit Analysis(Block &block) {
-    for (Operation &op : llvm::reverse(block))
-      findPrecise(&op);
+  explicit Analysis(Block &block)
+      : precise(findRounded(block)), angles(findAngles(block)) {
     for (Operation &op : block) {
       findInputFree(&op);
       if (hasF32Result(&op) &&
@@ -125,13 +124,6 @@ private:
     return op->getNumResults() == 1 && isF32(op->getResult(0));
   }
 
-  void findPrecise(Operation *op) {
-    if (makesWholeNumbers(op) || (precise.contains(op) && !isContraction(op)))
-      for (Value operand : op->getOperands())
-        if (isF32(operand) && operand.getDefiningOp())
-          precise.insert(operand.getDefiningOp());
-  }
-
   void findInputFree(Operation *op) {
     if (llvm::all_of(op->getOperands(), [&](Value operand) {
           return inputFree.contains(operand.getDefiningOp());
@@ -140,8 +132,11 @@ private:
   }
 
   /// An operand that is neither data nor a weight is made of positions or
-  /// extents, which f16 cannot count.
+  /// extents, which f16 cannot count. So is a product of positions and
+  /// frequencies, as in a rotary embedding, wherever its positions come from.
   bool mayContractInHalf(Operation *op) const {
+    if (angles.contains(op) && hasFewTerms(op))
+      return false;
     return llvm::all_of(op->getOpOperands(), [&](OpOperand &use) {
       return isAttentionMask(use) ||
              !inputFree.contains(use.get().getDefiningOp()) ||
@@ -218,10 +213,7 @@ private:
     return keeps && hasHalfOperands(any, kSmallestNormalHalf, kLargestHalf);
   }
 
-  DenseSet<Operation *> half;
-  /// Ops between a contraction and a rounding to whole numbers.
-  DenseSet<Operation *> precise;
-  DenseSet<Operation *> inputFree;
+  OpSet half, precise, angles, inputFree;
 };
 
 /// Gives an f32 value the type of its producer, and each user the type it

@@ -11,6 +11,7 @@
 #include "passes/graph/Matching.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rules.h"
+#include "passes/graph/Sensitivity.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -201,8 +202,11 @@ struct FoldBatchNorm : FunctionPass<FoldBatchNorm> {
 
   void runOnOperation() override {
     for (Block &block : getOperation()) {
+      // The sum of 49 pixels over 49 is exact, and their sum by 1/49 is not.
+      OpSet rounded = findRounded(block);
       for (Operation &op : block)
-        if (std::optional<ChannelAxes> axes = channelAxesOf(&op))
+        if (std::optional<ChannelAxes> axes = channelAxesOf(&op);
+            axes && !rounded.contains(&op))
           foldInto(&op, *axes);
       eraseDeadOps(block);
     }

@@ -148,3 +148,16 @@ func.func @positions_cover_a_tiny_token(%x: tensor<2x2xf32>) -> (tensor<3x2xf32>
   %bare = graph.binary add %b, %zeros : tensor<3x2xf32>
   return %covered, %bare : tensor<3x2xf32>, tensor<3x2xf32>
 }
+
+// CHECK-LABEL: func @angles_of_coordinates_are_f32_and_those_of_features_not(
+// CHECK:         graph.matmul {{.+}} : tensor<3x1xf32>, tensor<1x3xf32>
+// CHECK:         graph.matmul {{.+}} : tensor<3x5xf16>, tensor<5x3xf16>
+func.func @angles_of_coordinates_are_f32_and_those_of_features_not(
+    %p: tensor<3x1xf32>, %f: tensor<1x3xf32>, %x: tensor<3x5xf32>, %w: tensor<5x3xf32>) {
+  %angles = graph.matmul %p, %f : tensor<3x1xf32>, tensor<1x3xf32>
+  %turned = graph.transpose %angles [1, 0] : tensor<3x3xf32>
+  %c = graph.unary cos %turned : tensor<3x3xf32>
+  %y = graph.matmul %x, %w : tensor<3x5xf32>, tensor<5x3xf32>
+  %s = graph.unary sin %y : tensor<3x3xf32>
+  return
+}

@@ -107,3 +107,17 @@ func.func @large_shifts_stay(%x: !m, %half: !h) -> (!m, !h) {
   %scaled = graph.binary div %centred, %mean : !h
   return %rounded, %scaled : !m, !h
 }
+
+// CHECK-LABEL: func @what_becomes_a_whole_number_stays(
+// CHECK:         graph.binary div
+// CHECK-NEXT:    graph.unary abs
+func.func @what_becomes_a_whole_number_stays(%x: !m) -> tensor<2x2xui8> {
+  %w = graph.constant dense<1.0> : !m
+  %c = graph.constant dense<49.0> : tensor<1x1xf32>
+  %count = graph.broadcast %c [2, 2] : tensor<1x1xf32>
+  %sum = graph.matmul %x, %w : !m, !m
+  %mean = graph.binary div %sum, %count : !m
+  %size = graph.unary abs %mean : !m
+  %y = graph.cast %size to ui8 : !m
+  return %y : tensor<2x2xui8>
+}

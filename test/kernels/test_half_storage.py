@@ -93,3 +93,23 @@ def test_keys_are_scaled_into_range_before_they_are_narrowed(device, size):
     feeds["k"] *= np.float32(size)
     got = harness.run(model, feeds, "--precision", "f16", device=device)
     harness.assert_matches(got["y"], harness.run(model, feeds)["y"], "f16")
+
+
+def test_the_angles_of_far_positions_are_not_rounded(device):
+    p = Program()
+    positions = p.input((16, 1), "i64", lambda rng, shape: rng.integers(4000, 70_000, shape))
+    frequencies = p.input((1, 32), "f32", lambda rng, shape: 0.5 ** rng.integers(0, 12, shape))
+    p.output(p.unary("cos", p.matmul(p.cast(positions, "f32"), frequencies)))
+    p.check(device, "--precision", "f16")
+
+
+def test_a_box_blur_of_bytes_is_exact(device):
+    model = harness.onnx_model(
+        "(float[256,1,7,7] x) => (uint8[256,1,1,1] y) "
+        "{ sums = Conv(x, ones) means = Div(sums, count) y = Cast<to=2>(means) }",
+        20,
+        {"ones": np.ones((1, 1, 7, 7), "f4"), "count": np.float32(49)},
+    )
+    levels = np.arange(256, dtype="f4").reshape(256, 1, 1, 1)
+    got = harness.run(model, {"x": levels * np.ones((7, 7), "f4")}, device=device)
+    np.testing.assert_array_equal(got["y"], levels)
