@@ -5,6 +5,7 @@
 // first product, whose operands may be scaled too. Reshapes of the leading
 // axes, and casts to the products' type or a wider one, may come anywhere
 // between.
+#include "dialects/graph/Matrices.h"
 #include "passes/graph/CausalMasks.h"
 #include "passes/graph/Constants.h"
 #include "passes/graph/Matching.h"
@@ -38,12 +39,6 @@ struct Scores {
   /// In the order of their application.
   SmallVector<Mask> masks;
 };
-
-bool keepsMatrices(ReshapeOp op) {
-  Dims from = shapeOf(op.getInput());
-  return from.size() >= 2 && op.getShape().size() >= 2 &&
-         ArrayRef(from).take_back(2) == op.getShape().take_back(2);
-}
 
 struct Restated {
   Value value;
@@ -85,6 +80,15 @@ Value underGuard(Value value) {
   return testsNan && p.getNumUses() == test->getNumOperands() + 1 ? p : Value();
 }
 
+/// Whether `mask` does the same to scores that are then rounded to `dtype`. A
+/// finite one of a wider type may become infinite.
+bool outlastsRounding(const Mask &mask, DType dtype) {
+  if (mask.fill)
+    return std::isinf(*mask.fill);
+  auto cast = beforeBroadcast(mask.tensor).getDefiningOp<CastOp>();
+  return cast && dtypeOf(cast.getInput()) == dtype;
+}
+
 /// Scores that anything else reads must be stored anyway, and do not match.
 std::optional<Scores> matchScores(Value restated, DType dtype,
                                   int depth = kLongestChain) {
@@ -101,9 +105,6 @@ std::optional<Scores> matchScores(Value restated, DType dtype,
     return scores;
   }
 
-  // Rounding may make a finite mask infinite.
-  if (isRounded)
-    return std::nullopt;
   SmallVector<std::pair<Value, Mask>> readings;
   for (auto [inner, term] : operandsOf(BinaryKind::Add, value))
     readings.push_back({inner, {term, std::nullopt}});
@@ -116,6 +117,10 @@ std::optional<Scores> matchScores(Value restated, DType dtype,
   for (auto [inner, mask] : readings)
     if (std::optional<Scores> scores = matchScores(inner, dtype, depth - 1)) {
       scores->masks.push_back(mask);
+      if (isRounded && !llvm::all_of(scores->masks, [&](const Mask &each) {
+            return outlastsRounding(each, dtype);
+          }))
+        return std::nullopt;
       return scores;
     }
   return std::nullopt;

@@ -193,6 +193,21 @@ func.func @masked_scores_are_still_rounded(%q: !qh, %kt: !kth, %v: !qh, %m: !s) 
   return %y : !qh
 }
 
+// CHECK-LABEL: func @masks_that_rounding_keeps(
+// CHECK:         graph.attention
+func.func @masks_that_rounding_keeps(%q: !qh, %kt: !kth, %v: !qh, %m: !sh, %seen: !keep) -> !qh {
+  %raw = graph.matmul %q, %kt : !qh, !kth
+  %wide = graph.cast %raw to f32 : !sh
+  %bias = graph.cast %m to f32 : !sh
+  %biased = graph.binary add %wide, %bias : !s
+  %never = graph.constant dense<0xFF800000> : !s
+  %masked = graph.select %seen, %biased, %never : !keep, !s
+  %half = graph.cast %masked to f16 : !s
+  %p = graph.softmax %half [1] : !sh
+  %y = graph.matmul %p, %v : !sh, !qh
+  return %y : !qh
+}
+
 // CHECK-LABEL: func @casts_to_a_narrower_type_stay(
 // CHECK-NOT:     graph.attention
 func.func @casts_to_a_narrower_type_stay(%q: !q, %kt: !kt, %v: !q) -> (!q, !q) {
