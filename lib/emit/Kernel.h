@@ -11,13 +11,6 @@ mlir::FailureOr<Config> chooseConfig(const Emitter &emitter,
                                      graph::FusionOp fusion,
                                      const Target &target);
 
-/// Refuses a tensor that no kernel for `target` can hold.
-mlir::LogicalResult checkTensor(mlir::Value tensor, mlir::Location location,
-                                const Target &target);
-
-/// Refuses, in the user's terms, what no kernel for `target` can compute.
-mlir::LogicalResult checkLimits(graph::FusionOp fusion, const Target &target);
-
 /// A kernel that belongs to no module yet, or null after a diagnostic.
 mlir::OwningOpRef<kernel::FuncOp> generateKernel(graph::FusionOp fusion,
                                                  llvm::StringRef name,

@@ -2,6 +2,7 @@
 
 #include "lib/emit/Contraction.h"
 #include "lib/emit/Kernel.h"
+#include "lib/emit/Limits.h"
 #include "lib/support/Match.h"
 #include "lib/tune/Key.h"
 #include "lib/tune/Rig.h"

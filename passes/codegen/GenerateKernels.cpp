@@ -5,6 +5,7 @@
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Epilogue.h"
 #include "lib/emit/Kernel.h"
+#include "lib/emit/Limits.h"
 #include "lib/support/Interrupt.h"
 #include "passes/codegen/Passes.h"
 

@@ -2,9 +2,10 @@
 // SPIR-V. A zeroed result gets a fusion that fills it first.
 #include "dialects/graph/GraphBuilder.h"
 #include "dialects/graph/ShaderOp.h"
+#include "dialects/kernel/KernelOps.h"
 #include "dialects/kernel/Shaders.h"
 #include "lib/emit/Emitter.h"
-#include "lib/emit/Kernel.h"
+#include "lib/emit/Limits.h"
 #include "lib/shader/Glsl.h"
 #include "lib/shader/Rebind.h"
 #include "passes/codegen/Passes.h"

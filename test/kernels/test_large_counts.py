@@ -155,6 +155,14 @@ def test_keys_beyond_2_to_the_24_stay_hidden_in_a_gradient(portable):
     assert got.ravel().tolist() == [1, 1, 1, 0]
 
 
+def test_a_mask_for_more_than_2_to_the_31_scores(device):
+    batch, length = symbol("batch", 1, 16), symbol("length", 1, 4096)
+    p = Program()
+    given = [p.input((batch, 12, length, 8)) for _ in "qkv"]
+    p.output(p.attention(*given, mask=p.input((batch, 1, 1, length))))
+    p.check(device, at=[{"batch": 2, "length": 37}])
+
+
 def statistics(p, causal):
     given = [p.input((40, 8)), p.input((40, 8))]
     return p.op(f"attention_statistics {names(given)} scale 0.3 causal [{causal}]", given, (40, 2))

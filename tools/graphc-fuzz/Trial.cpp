@@ -4,6 +4,7 @@
 #include "lib/compiler/Errors.h"
 #include "lib/emit/Emitter.h"
 #include "lib/emit/Kernel.h"
+#include "lib/emit/Limits.h"
 #include "lib/module/BuildModule.h"
 #include "lib/reference/Interpreter.h"
 #include "passes/graph/Algorithms.h"
