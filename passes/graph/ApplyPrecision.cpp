@@ -1,5 +1,5 @@
 // The f16 policy: contractions take and give f16, and what follows them stays
-// f16 for as long as it cannot leave that type's range. See docs/ir.md.
+// f16 for as long as it cannot leave that type's range. See docs/numerics.md.
 //
 // The analysis chooses the f32 ops that become f16. The rewrite retypes them
 // and casts, right after its producer, each value that a user wants otherwise.
@@ -19,10 +19,6 @@ namespace {
 
 bool isF32(Value value) {
   return isGraphTensor(value.getType()) && dtypeOf(value) == DType::F32;
-}
-
-bool isContraction(Operation *op) {
-  return isa<ConvOp, ConvTransposeOp, MatmulOp, AttentionOp>(op);
 }
 
 /// A mask is added to scores, which are f32 whatever the other operands are.
@@ -86,23 +82,13 @@ bool keepsRange(UnaryKind kind) {
                             kind);
 }
 
-/// Whether each result sums as few terms as a point has coordinates.
-bool hasFewTerms(Operation *op) {
-  constexpr int64_t kMostCoordinates = 4;
-  Dim terms =
-      isa<ConvOp, ConvTransposeOp>(op)
-          ? product(ArrayRef<Dim>(shapeOf(op->getOperand(1))).drop_front())
-          : shapeOf(op->getOperand(0)).back();
-  return provablyLessEqual(terms, kMostCoordinates);
-}
-
 class Analysis {
 public:
-  explicit Analysis(Block &block)
-      : precise(findRounded(block)), angles(findAngles(block)) {
+  explicit Analysis(Block &block) {
+    OpSet sensitive = findSensitiveOps(block);
     for (Operation &op : block) {
       findInputFree(&op);
-      if (hasF32Result(&op) &&
+      if (hasF32Result(&op) && !sensitive.contains(&op) &&
           (isContraction(&op) ? mayContractInHalf(&op) : staysHalf(&op)))
         half.insert(&op);
     }
@@ -132,11 +118,8 @@ private:
   }
 
   /// An operand that is neither data nor a weight is made of positions or
-  /// extents, which f16 cannot count. So is a product of positions and
-  /// frequencies, as in a rotary embedding, wherever its positions come from.
+  /// extents, which f16 cannot count.
   bool mayContractInHalf(Operation *op) const {
-    if (angles.contains(op) && hasFewTerms(op))
-      return false;
     return llvm::all_of(op->getOpOperands(), [&](OpOperand &use) {
       return isAttentionMask(use) ||
              !inputFree.contains(use.get().getDefiningOp()) ||
@@ -187,8 +170,6 @@ private:
   }
 
   bool staysHalf(Operation *any) const {
-    if (precise.contains(any))
-      return false;
     if (auto binary = dyn_cast<BinaryOp>(any))
       return staysHalf(binary);
     if (isEmbedding(any))
@@ -201,11 +182,6 @@ private:
                      op.getKind() != ReduceKind::Prod;
             })
             .Case([](PoolOp op) { return op.getKind() != PoolKind::Sum; })
-            // Small probabilities would vanish on their way to an output.
-            .Case([](SoftmaxOp op) {
-              return llvm::none_of(op->getUsers(),
-                                   llvm::IsaPred<func::ReturnOp>);
-            })
             .Default([](Operation *op) {
               return onlyMovesData(op) || isa<SelectOp>(op) ||
                      op->hasTrait<Composite>();
@@ -213,7 +189,7 @@ private:
     return keeps && hasHalfOperands(any, kSmallestNormalHalf, kLargestHalf);
   }
 
-  OpSet half, precise, angles, inputFree;
+  OpSet half, inputFree;
 };
 
 /// Gives an f32 value the type of its producer, and each user the type it

@@ -203,10 +203,10 @@ struct FoldBatchNorm : FunctionPass<FoldBatchNorm> {
   void runOnOperation() override {
     for (Block &block : getOperation()) {
       // The sum of 49 pixels over 49 is exact, and their sum by 1/49 is not.
-      OpSet rounded = findRounded(block);
+      OpSet exact = findExactSums(block);
       for (Operation &op : block)
         if (std::optional<ChannelAxes> axes = channelAxesOf(&op);
-            axes && !rounded.contains(&op))
+            axes && !exact.contains(&op))
           foldInto(&op, *axes);
       eraseDeadOps(block);
     }

@@ -1,21 +1,22 @@
 #include "passes/graph/Sensitivity.h"
 
+#include "passes/graph/Constants.h"
+#include "passes/graph/Matching.h"
+
+#include <cmath>
+
 using namespace mlir;
 
 namespace graphc::graph {
 namespace {
 
-bool isUnary(Operation *op, ArrayRef<UnaryKind> kinds) {
-  auto unary = dyn_cast<UnaryOp>(op);
-  return unary && llvm::is_contained(kinds, unary.getKind());
-}
+using Test = function_ref<bool(Operation *)>;
 
-OpSet findSources(Block &block, function_ref<bool(Operation *)> isSink) {
+/// The ops whose floats reach a sink, and pass no barrier on the way.
+OpSet findSources(Block &block, Test isSink, Test isBarrier = isContraction) {
   OpSet sources;
   for (Operation &op : llvm::reverse(block))
-    if (isSink(&op) ||
-        (sources.contains(&op) &&
-         !isa<ConvOp, ConvTransposeOp, MatmulOp, AttentionOp>(op)))
+    if (isSink(&op) || (sources.contains(&op) && !isBarrier(&op)))
       for (Value operand : op.getOperands())
         if (operand.getDefiningOp() && isGraphTensor(operand.getType()) &&
             isFloat(dtypeOf(operand)))
@@ -23,22 +24,122 @@ OpSet findSources(Block &block, function_ref<bool(Operation *)> isSink) {
   return sources;
 }
 
-} // namespace
-
-OpSet findRounded(Block &block) {
-  return findSources(block, [](Operation *op) {
-    using enum UnaryKind;
-    auto cast = dyn_cast<CastOp>(op);
-    return isUnary(op, {Floor, Ceil, Round, Trunc}) ||
-           isa<BitcastOp, SortOp>(op) ||
-           (cast && isInteger(dtypeOf(cast.getTo())));
-  });
+bool isUnary(Operation *op, ArrayRef<UnaryKind> kinds) {
+  auto unary = dyn_cast<UnaryOp>(op);
+  return unary && llvm::is_contained(kinds, unary.getKind());
 }
 
-OpSet findAngles(Block &block) {
-  return findSources(block, [](Operation *op) {
-    return isUnary(op, {UnaryKind::Sin, UnaryKind::Cos, UnaryKind::Tan});
+bool isBinary(Operation *op, BinaryKind kind) {
+  auto binary = dyn_cast<BinaryOp>(op);
+  return binary && binary.getKind() == kind;
+}
+
+bool makesWholeNumbers(Operation *op) {
+  using enum UnaryKind;
+  auto cast = dyn_cast<CastOp>(op);
+  return isUnary(op, {Floor, Ceil, Round, Trunc}) ||
+         isa<BitcastOp, SortOp>(op) ||
+         (cast && isInteger(dtypeOf(cast.getTo())));
+}
+
+bool takesAngles(Operation *op) {
+  return isUnary(op, {UnaryKind::Sin, UnaryKind::Cos, UnaryKind::Tan});
+}
+
+bool takesLogarithms(Operation *op) { return isUnary(op, UnaryKind::Log); }
+
+bool takesPowers(Operation *op) {
+  return isBinary(op, BinaryKind::Pow) ||
+         (isBinary(op, BinaryKind::Mul) &&
+          op->getOperand(0) == op->getOperand(1));
+}
+
+/// Whether `op` can use values far outside the range of f16.
+bool takesAnyRange(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return isa<func::ReturnOp>(op) ||
+         (reduce && reduce.getKind() == ReduceKind::Sum) ||
+         (isBinary(op, BinaryKind::Div) && !sourceConstant(op->getOperand(1)));
+}
+
+/// Whether `op` is a contraction with a constant whose elements all pass.
+bool hasWeights(Operation *op, function_ref<bool(double)> passes) {
+  auto holds = [&](Value operand) {
+    ConstantOp constant = sourceConstant(operand);
+    if (!constant)
+      return false;
+    HostTensor tensor = constant.getTensor();
+    return llvm::all_of(llvm::seq(tensor.elementCount()),
+                        [&](int64_t i) { return passes(tensor.getFloat(i)); });
+  };
+  return isa<ConvOp, ConvTransposeOp, MatmulOp>(op) &&
+         llvm::any_of(op->getOperands(), holds);
+}
+
+bool hasWholeWeights(Operation *op) {
+  return hasWeights(op, [](double x) { return x == std::floor(x); });
+}
+
+/// A learnt layer has weights of both signs.
+bool isFilterbank(Operation *op) {
+  return hasWeights(op, [](double x) { return x >= 0; });
+}
+
+/// Whether each result sums as few terms as a point has coordinates.
+bool transformsCoordinates(Operation *op) {
+  constexpr int64_t kMostCoordinates = 4;
+  Dims filter = shapeOf(op->getOperand(1));
+  Dim terms = isa<ConvOp, ConvTransposeOp>(op)
+                  ? product(ArrayRef(filter).drop_front())
+                  : shapeOf(op->getOperand(0)).back();
+  return provablyLessEqual(terms, kMostCoordinates);
+}
+
+bool multipliesData(Operation *op) {
+  auto isGateOrConstant = [](Value x) {
+    return operandOf(UnaryKind::Sigmoid, beforeBroadcast(x)) ||
+           sourceConstant(x);
+  };
+  return isBinary(op, BinaryKind::Mul) &&
+         llvm::none_of(op->getOperands(), isGateOrConstant);
+}
+
+} // namespace
+
+OpSet findExactSums(Block &block) {
+  OpSet sums;
+  for (Operation *op : findSources(block, makesWholeNumbers))
+    if (hasWholeWeights(op))
+      sums.insert(op);
+  return sums;
+}
+
+OpSet findSensitiveOps(Block &block) {
+  OpSet rounded = findSources(block, makesWholeNumbers);
+  OpSet angles = findSources(block, takesAngles);
+  OpSet unbounded = findSources(block, takesAnyRange);
+  OpSet logged = findSources(block, takesLogarithms, [](Operation *op) {
+    return isContraction(op) && !isFilterbank(op);
   });
+  OpSet spectra = findSources(block, [&](Operation *op) {
+    return logged.contains(op) && takesPowers(op);
+  });
+
+  auto isSensitive = [&](Operation *op) {
+    if (isContraction(op))
+      return ((rounded.contains(op) || angles.contains(op)) &&
+              transformsCoordinates(op)) ||
+             (rounded.contains(op) && hasWholeWeights(op)) ||
+             (logged.contains(op) && isFilterbank(op)) || spectra.contains(op);
+    return rounded.contains(op) || logged.contains(op) ||
+           (angles.contains(op) && isa<GatherOp>(op)) ||
+           (unbounded.contains(op) &&
+            (isa<SoftmaxOp>(op) || multipliesData(op)));
+  };
+  OpSet found;
+  found.insert_range(
+      llvm::make_filter_range(llvm::make_pointer_range(block), isSensitive));
+  return found;
 }
 
 } // namespace graphc::graph

@@ -1,4 +1,5 @@
-// Finds the values in which a small error can become a large one.
+// Finds the ops at which a small error can become a large one, by what their
+// results lead to before the next contraction.
 #pragma once
 
 #include "dialects/graph/GraphOps.h"
@@ -7,11 +8,15 @@ namespace graphc::graph {
 
 using OpSet = llvm::DenseSet<mlir::Operation *>;
 
-/// The ops whose floats are turned into whole numbers, back to the contractions
-/// that they come from.
-OpSet findRounded(mlir::Block &block);
+inline bool isContraction(mlir::Operation *op) {
+  return llvm::isa<ConvOp, ConvTransposeOp, MatmulOp, AttentionOp>(op);
+}
 
-/// The same for the angles of `sin`, `cos` and `tan`.
-OpSet findAngles(mlir::Block &block);
+/// The contractions with whole weights that lead to whole numbers, as in a box
+/// blur of bytes. As written they may be exact.
+OpSet findExactSums(mlir::Block &block);
+
+/// The ops that f16 would spoil, however moderate their operands are.
+OpSet findSensitiveOps(mlir::Block &block);
 
 } // namespace graphc::graph

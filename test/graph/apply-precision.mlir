@@ -35,10 +35,10 @@ func.func @half_flows_from_a_contraction(%x: !m) -> tensor<2x1xf32> {
 // CHECK-NEXT: graph.cast %{{.+}} to f32 : tensor<2x2xf16>
 // CHECK-NOT: f16
 // CHECK: return
-func.func @risky_ops_stay_f32(%x: !m) -> !m {
+func.func @risky_ops_stay_f32(%x: !m, %a: tensor<2x5xf32>, %b: tensor<5x2xf32>) -> !m {
   %large = graph.constant dense<-1.0e9> : !m
   %tiny = graph.constant dense<1.0e-6> : !m
-  %y = graph.matmul %x, %x : !m, !m
+  %y = graph.matmul %a, %b : tensor<2x5xf32>, tensor<5x2xf32>
   %exp = graph.unary exp %y : !m
   %afterExp = graph.unary neg %exp : !m
   %square = graph.binary mul %y, %y : !m
@@ -85,8 +85,8 @@ func.func @contractions_that_keep_their_type(%x: !m, %d: tensor<2x2xf64>) {
 // CHECK-NEXT: graph.bitcast {{.*}}xf32>
 // CHECK-NEXT: graph.unary sigmoid {{.*}}xf32>
 // CHECK-NEXT: graph.sort {{.*}}xf32>
-func.func @scans_and_what_leads_to_bits_or_an_order_are_f32(%x: !m) {
-  %y = graph.matmul %x, %x : !m, !m
+func.func @scans_and_what_leads_to_bits_or_an_order_are_f32(%a: tensor<2x5xf32>, %b: tensor<5x2xf32>) {
+  %y = graph.matmul %a, %b : tensor<2x5xf32>, tensor<5x2xf32>
   %sums = graph.scan sum %y axis 0 : !m
   %t = graph.unary tanh %y : !m
   %bits = graph.bitcast %t to i32 : !m
@@ -159,5 +159,73 @@ func.func @angles_of_coordinates_are_f32_and_those_of_features_not(
   %c = graph.unary cos %turned : tensor<3x3xf32>
   %y = graph.matmul %x, %w : tensor<3x5xf32>, tensor<5x3xf32>
   %s = graph.unary sin %y : tensor<3x3xf32>
+  return
+}
+
+!v = tensor<1x5xf32>
+!w = tensor<5x5xf32>
+!bank = tensor<5x1xf32>
+
+// CHECK-LABEL: func @whole_numbers_need_coordinates_and_whole_weights(
+// CHECK:         graph.matmul {{.+}} : tensor<2x2xf32>
+// CHECK:         graph.matmul {{.+}} : tensor<1x5xf32>
+// CHECK:         graph.matmul {{.+}} : tensor<1x5xf16>
+func.func @whole_numbers_need_coordinates_and_whole_weights(%p: !m, %x: !v) {
+  %moved = graph.matmul %p, %p : !m, !m
+  %a = graph.unary floor %moved : !m
+  %whole = graph.constant dense<3.0> : !w
+  %sum = graph.matmul %x, %whole : !v, !w
+  %b = graph.unary floor %sum : !v
+  %learnt = graph.constant dense<0.3> : !w
+  %y = graph.matmul %x, %learnt : !v, !w
+  %c = graph.unary floor %y : !v
+  return
+}
+
+// CHECK-LABEL: func @a_log_spectrum_is_f32(
+// CHECK-NOT:     f16
+// CHECK:         return
+func.func @a_log_spectrum_is_f32(%x: !v, %basis: !w) {
+  %spectrum = graph.matmul %x, %basis : !v, !w
+  %power = graph.binary mul %spectrum, %spectrum : !v
+  %bank = graph.constant dense<0.3> : !bank
+  %bands = graph.matmul %power, %bank : !v, !bank
+  %y = graph.unary log %bands : tensor<1x1xf32>
+  return
+}
+
+// CHECK-LABEL: func @layers_before_a_log_are_f16(
+// CHECK-COUNT-2: graph.matmul {{.+}}xf16>
+// CHECK:         graph.unary softplus {{.+}}xf32>
+func.func @layers_before_a_log_are_f16(%x: !v, %w: !w) {
+  %hidden = graph.matmul %x, %w : !v, !w
+  %square = graph.binary mul %hidden, %hidden : !v
+  %learnt = graph.constant dense<-0.3> : !w
+  %z = graph.matmul %square, %learnt : !v, !w
+  %positive = graph.unary softplus %z : !v
+  %y = graph.unary log %positive : !v
+  return
+}
+
+// CHECK-LABEL: func @an_area_is_f32_and_a_gate_f16(
+// CHECK:         graph.binary mul {{.+}}xf32>
+// CHECK:         graph.binary mul {{.+}}xf16>
+func.func @an_area_is_f32_and_a_gate_f16(%x: !v, %a: !w, %b: !w) -> (!v, !v) {
+  %width = graph.matmul %x, %a : !v, !w
+  %height = graph.matmul %x, %b : !v, !w
+  %area = graph.binary mul %width, %height : !v
+  %share = graph.binary div %x, %area : !v
+  %gated = graph.binary mul %height, %width : !v
+  %y = graph.matmul %gated, %a : !v, !w
+  return %share, %y : !v, !v
+}
+
+// CHECK-LABEL: func @a_table_of_angles_is_no_embedding(
+// CHECK-NOT:     f16
+// CHECK:         return
+func.func @a_table_of_angles_is_no_embedding(%i: tensor<3xi64>) {
+  %table = graph.constant dense<200.1> : tensor<9x64xf32>
+  %angles = graph.gather %table, %i axis 0 : tensor<9x64xf32>, tensor<3xi64>
+  %y = graph.unary cos %angles : tensor<3x64xf32>
   return
 }

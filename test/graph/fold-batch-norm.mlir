@@ -108,6 +108,19 @@ func.func @large_shifts_stay(%x: !m, %half: !h) -> (!m, !h) {
   return %rounded, %scaled : !m, !h
 }
 
+// CHECK-LABEL: func @learnt_weights_take_a_scale_before_a_rounding(
+// CHECK:         graph.matmul
+// CHECK-NEXT:    graph.unary round
+func.func @learnt_weights_take_a_scale_before_a_rounding(%x: !m) -> !m {
+  %w = graph.constant dense<0.3> : !m
+  %c = graph.constant dense<49.0> : tensor<1x1xf32>
+  %step = graph.broadcast %c [2, 2] : tensor<1x1xf32>
+  %sum = graph.matmul %x, %w : !m, !m
+  %levels = graph.binary div %sum, %step : !m
+  %y = graph.unary round %levels : !m
+  return %y : !m
+}
+
 // CHECK-LABEL: func @what_becomes_a_whole_number_stays(
 // CHECK:         graph.binary div
 // CHECK-NEXT:    graph.unary abs

@@ -103,7 +103,8 @@ def test_the_angles_of_far_positions_are_not_rounded(device):
     p.check(device, "--precision", "f16")
 
 
-def test_a_box_blur_of_bytes_is_exact(device):
+@pytest.mark.parametrize("precision", ["f32", "f16"])
+def test_a_box_blur_of_bytes_is_exact(device, precision):
     model = harness.onnx_model(
         "(float[256,1,7,7] x) => (uint8[256,1,1,1] y) "
         "{ sums = Conv(x, ones) means = Div(sums, count) y = Cast<to=2>(means) }",
@@ -111,5 +112,16 @@ def test_a_box_blur_of_bytes_is_exact(device):
         {"ones": np.ones((1, 1, 7, 7), "f4"), "count": np.float32(49)},
     )
     levels = np.arange(256, dtype="f4").reshape(256, 1, 1, 1)
-    got = harness.run(model, {"x": levels * np.ones((7, 7), "f4")}, device=device)
+    got = harness.run(
+        model, {"x": levels * np.ones((7, 7), "f4")}, "--precision", precision, device=device
+    )
     np.testing.assert_array_equal(got["y"], levels)
+
+
+def test_a_quiet_log_spectrogram(device):
+    p = Program()
+    frames = p.input((9, 64), "f32", lambda rng, shape: rng.normal(0, 1e-5, shape))
+    spectrum = p.matmul(frames, p.input((64, 32)))
+    bank = p.broadcast(p.scalar(0.01, "f32"), (32, 8))
+    p.output(p.unary("log", p.matmul(p.binary("mul", spectrum, spectrum), bank)))
+    p.check(device, "--precision", "f16")
