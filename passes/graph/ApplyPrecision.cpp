@@ -32,46 +32,11 @@ bool onlyMovesData(Operation *op) {
   return isa<ViewOpInterface, PadOp, ConcatOp, GatherOp>(op);
 }
 
-/// Whether `value` is a constant whose largest finite magnitude is 0 or lies
-/// between the bounds. Its smaller elements may vanish beside that one.
-bool isConstantWithin(Value value, double smallest, double largest) {
-  ConstantOp constant = sourceConstant(value);
-  if (!constant)
-    return false;
-  double magnitude = largestMagnitude(constant);
-  return magnitude == 0 || (magnitude >= smallest && magnitude <= largest);
-}
-
-/// Whether `value` is a weight, quantised or not, that f16 can hold.
-bool fitsHalf(Value value) {
-  std::optional<Packing> packing = findPacking(value);
-  if (!packing || !packing->scale)
-    return isConstantWithin(value, kSmallestNormalHalf, kLargestHalf);
-  auto levels = double(1 << packing->bits);
-  return isConstantWithin(packing->scale, kSmallestNormalHalf / levels * 2,
-                          kLargestHalf / levels);
-}
-
 /// Every element of a divisor counts, the smallest most.
-bool isModerateDivisor(Value value) {
-  ConstantOp constant = sourceConstant(value);
-  if (!constant)
-    return false;
-  HostTensor tensor = constant.getTensor();
-  return llvm::all_of(llvm::seq(tensor.elementCount()), [&](int64_t i) {
-    double magnitude = std::abs(tensor.getFloat(i));
-    return magnitude >= kSmallestFactor && magnitude <= kLargestOperand;
+bool isModerateDivisor(ConstantOp constant) {
+  return allElements(constant, [](double x) {
+    return std::abs(x) >= kSmallestFactor && std::abs(x) <= kLargestOperand;
   });
-}
-
-/// A lookup of learnt vectors: a product with one-hot rows, in effect. Narrow
-/// tables hold such things as coordinates, which need their precision.
-bool isEmbedding(Operation *op) {
-  constexpr int64_t kNarrowestTable = 64;
-  auto gather = dyn_cast<GatherOp>(op);
-  return gather && gather.getAxis() == 0 && rankOf(gather.getInput()) == 2 &&
-         provablyLessEqual(kNarrowestTable, shapeOf(gather.getInput())[1]) &&
-         isConstantWithin(gather.getInput(), kSmallestFactor, kLargestOperand);
 }
 
 /// Whether the function is bounded, or grows no faster than its argument.
@@ -108,6 +73,35 @@ public:
 private:
   static bool hasF32Result(Operation *op) {
     return op->getNumResults() == 1 && isF32(op->getResult(0));
+  }
+
+  /// Whether `value` is a constant whose largest finite magnitude is 0 or lies
+  /// between the bounds. Its smaller elements may vanish beside that one.
+  bool isConstantWithin(Value value, double smallest, double largest) const {
+    std::optional<double> magnitude = magnitudes.of(value);
+    return magnitude && (*magnitude == 0 ||
+                         (*magnitude >= smallest && *magnitude <= largest));
+  }
+
+  /// Whether `value` is a weight, quantised or not, that f16 can hold.
+  bool fitsHalf(Value value) const {
+    std::optional<Packing> packing = findPacking(value);
+    if (!packing || !packing->scale)
+      return isConstantWithin(value, kSmallestNormalHalf, kLargestHalf);
+    auto levels = double(1 << packing->bits);
+    return isConstantWithin(packing->scale, kSmallestNormalHalf / levels * 2,
+                            kLargestHalf / levels);
+  }
+
+  /// A lookup of learnt vectors: a product with one-hot rows, in effect. Narrow
+  /// tables hold such things as coordinates, which need their precision.
+  bool isEmbedding(Operation *op) const {
+    constexpr int64_t kNarrowestTable = 64;
+    auto gather = dyn_cast<GatherOp>(op);
+    return gather && gather.getAxis() == 0 && rankOf(gather.getInput()) == 2 &&
+           provablyLessEqual(kNarrowestTable, shapeOf(gather.getInput())[1]) &&
+           isConstantWithin(gather.getInput(), kSmallestFactor,
+                            kLargestOperand);
   }
 
   void findInputFree(Operation *op) {
@@ -147,7 +141,7 @@ private:
     return joined && joined->hasOneUse() &&
            hasHalfOperands(joined, 0, kLargestHalf) &&
            isConstantWithin(op.getRhs(), kSmallestFactor, kLargestOperand) &&
-           largestMagnitude(sourceConstant(op.getRhs())) > 0;
+           magnitudes.of(op.getRhs()) > 0.0;
   }
 
   bool staysHalf(BinaryOp op) const {
@@ -160,7 +154,8 @@ private:
       return op.getLhs() != op.getRhs() &&
              hasHalfOperands(op, kSmallestFactor, kLargestOperand);
     case BinaryKind::Div:
-      return isHalf(op.getLhs()) && isModerateDivisor(op.getRhs());
+      return isHalf(op.getLhs()) &&
+             moderateDivisors.of(op.getRhs()).value_or(false);
     case BinaryKind::Min:
     case BinaryKind::Max:
       return hasHalfOperands(op, kSmallestNormalHalf, kLargestHalf);
@@ -190,6 +185,8 @@ private:
   }
 
   OpSet half, inputFree;
+  ConstantCache<double> magnitudes{largestMagnitude};
+  ConstantCache<bool> moderateDivisors{isModerateDivisor};
 };
 
 /// Gives an f32 value the type of its producer, and each user the type it

@@ -47,6 +47,12 @@ double largestMagnitude(ConstantOp constant) {
   return largest;
 }
 
+bool allElements(ConstantOp constant, function_ref<bool(double)> passes) {
+  HostTensor tensor = constant.getTensor();
+  return llvm::all_of(llvm::seq(tensor.elementCount()),
+                      [&](int64_t i) { return passes(tensor.getFloat(i)); });
+}
+
 SmallVector<int64_t> packedOrder(OpOperand &use) {
   if (use.getOperandNumber() != 1)
     return {};

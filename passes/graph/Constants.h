@@ -18,6 +18,31 @@ std::optional<double> splatValue(mlir::Value value);
 /// The greatest magnitude among the finite elements of a float constant.
 double largestMagnitude(ConstantOp constant);
 
+/// Whether every element of a float constant passes.
+bool allElements(ConstantOp constant, llvm::function_ref<bool(double)> passes);
+
+/// Asks each constant a question once, since many ops may share a large one.
+template <typename Answer>
+class ConstantCache {
+public:
+  explicit ConstantCache(Answer (*ask)(ConstantOp)) : ask(ask) {}
+
+  /// The answer of the constant of which `value` is a view, if it is one.
+  std::optional<Answer> of(mlir::Value value) const {
+    ConstantOp constant = sourceConstant(value);
+    if (!constant)
+      return std::nullopt;
+    auto [entry, isNew] = answers.try_emplace(constant);
+    if (isNew)
+      entry->second = ask(constant);
+    return entry->second;
+  }
+
+private:
+  Answer (*ask)(ConstantOp);
+  mutable llvm::DenseMap<mlir::Operation *, Answer> answers;
+};
+
 /// The order in which the kernel behind `use` wants the axes of a constant
 /// operand stored; empty if as they are. The operand is then written as a
 /// transpose of the stored constant, which folding leaves alone.

@@ -62,27 +62,22 @@ bool takesAnyRange(Operation *op) {
          (isBinary(op, BinaryKind::Div) && !sourceConstant(op->getOperand(1)));
 }
 
-/// Whether `op` is a contraction with a constant whose elements all pass.
-bool hasWeights(Operation *op, function_ref<bool(double)> passes) {
-  auto holds = [&](Value operand) {
-    ConstantOp constant = sourceConstant(operand);
-    if (!constant)
-      return false;
-    HostTensor tensor = constant.getTensor();
-    return llvm::all_of(llvm::seq(tensor.elementCount()),
-                        [&](int64_t i) { return passes(tensor.getFloat(i)); });
-  };
-  return isa<ConvOp, ConvTransposeOp, MatmulOp>(op) &&
-         llvm::any_of(op->getOperands(), holds);
-}
-
-bool hasWholeWeights(Operation *op) {
-  return hasWeights(op, [](double x) { return x == std::floor(x); });
+/// Whether the elements are multiples of 2^-16, by which bytes sum exactly.
+bool isFixedPoint(ConstantOp constant) {
+  return allElements(
+      constant, [](double x) { return x * 0x1p16 == std::floor(x * 0x1p16); });
 }
 
 /// A learnt layer has weights of both signs.
-bool isFilterbank(Operation *op) {
-  return hasWeights(op, [](double x) { return x >= 0; });
+bool isFilterbank(ConstantOp constant) {
+  return allElements(constant, [](double x) { return x >= 0; });
+}
+
+/// Whether `op` is a contraction with a constant of that kind.
+bool hasWeights(Operation *op, const ConstantCache<bool> &kind) {
+  return isa<ConvOp, ConvTransposeOp, MatmulOp>(op) &&
+         llvm::any_of(op->getOperands(),
+                      [&](Value x) { return kind.of(x).value_or(false); });
 }
 
 /// Whether each result sums as few terms as a point has coordinates.
@@ -107,19 +102,21 @@ bool multipliesData(Operation *op) {
 } // namespace
 
 OpSet findExactSums(Block &block) {
+  ConstantCache fixedPoint(isFixedPoint);
   OpSet sums;
   for (Operation *op : findSources(block, makesWholeNumbers))
-    if (hasWholeWeights(op))
+    if (hasWeights(op, fixedPoint))
       sums.insert(op);
   return sums;
 }
 
 OpSet findSensitiveOps(Block &block) {
+  ConstantCache fixedPoint(isFixedPoint), filterbank(isFilterbank);
   OpSet rounded = findSources(block, makesWholeNumbers);
   OpSet angles = findSources(block, takesAngles);
   OpSet unbounded = findSources(block, takesAnyRange);
-  OpSet logged = findSources(block, takesLogarithms, [](Operation *op) {
-    return isContraction(op) && !isFilterbank(op);
+  OpSet logged = findSources(block, takesLogarithms, [&](Operation *op) {
+    return isContraction(op) && !hasWeights(op, filterbank);
   });
   OpSet spectra = findSources(block, [&](Operation *op) {
     return logged.contains(op) && takesPowers(op);
@@ -129,8 +126,9 @@ OpSet findSensitiveOps(Block &block) {
     if (isContraction(op))
       return ((rounded.contains(op) || angles.contains(op)) &&
               transformsCoordinates(op)) ||
-             (rounded.contains(op) && hasWholeWeights(op)) ||
-             (logged.contains(op) && isFilterbank(op)) || spectra.contains(op);
+             (rounded.contains(op) && hasWeights(op, fixedPoint)) ||
+             (logged.contains(op) && hasWeights(op, filterbank)) ||
+             spectra.contains(op);
     return rounded.contains(op) || logged.contains(op) ||
            (angles.contains(op) && isa<GatherOp>(op)) ||
            (unbounded.contains(op) &&

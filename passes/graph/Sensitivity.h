@@ -12,8 +12,8 @@ inline bool isContraction(mlir::Operation *op) {
   return llvm::isa<ConvOp, ConvTransposeOp, MatmulOp, AttentionOp>(op);
 }
 
-/// The contractions with whole weights that lead to whole numbers, as in a box
-/// blur of bytes. As written they may be exact.
+/// The contractions with fixed-point weights that lead to whole numbers, as in
+/// a blur of bytes. As written they may be exact.
 OpSet findExactSums(mlir::Block &block);
 
 /// The ops that f16 would spoil, however moderate their operands are.

@@ -125,7 +125,7 @@ func.func @learnt_weights_take_a_scale_before_a_rounding(%x: !m) -> !m {
 // CHECK:         graph.binary div
 // CHECK-NEXT:    graph.unary abs
 func.func @what_becomes_a_whole_number_stays(%x: !m) -> tensor<2x2xui8> {
-  %w = graph.constant dense<1.0> : !m
+  %w = graph.constant dense<[[1.0, 0.5], [3.0, 0.0625]]> : !m
   %c = graph.constant dense<49.0> : tensor<1x1xf32>
   %count = graph.broadcast %c [2, 2] : tensor<1x1xf32>
   %sum = graph.matmul %x, %w : !m, !m

@@ -104,12 +104,13 @@ def test_the_angles_of_far_positions_are_not_rounded(device):
 
 
 @pytest.mark.parametrize("precision", ["f32", "f16"])
-def test_a_box_blur_of_bytes_is_exact(device, precision):
+@pytest.mark.parametrize("weight", [1, 0.5, 2**-12])
+def test_a_box_blur_of_bytes_is_exact(device, precision, weight):
     model = harness.onnx_model(
         "(float[256,1,7,7] x) => (uint8[256,1,1,1] y) "
-        "{ sums = Conv(x, ones) means = Div(sums, count) y = Cast<to=2>(means) }",
+        "{ sums = Conv(x, box) means = Div(sums, count) y = Cast<to=2>(means) }",
         20,
-        {"ones": np.ones((1, 1, 7, 7), "f4"), "count": np.float32(49)},
+        {"box": np.full((1, 1, 7, 7), weight, "f4"), "count": np.float32(49 * weight)},
     )
     levels = np.arange(256, dtype="f4").reshape(256, 1, 1, 1)
     got = harness.run(
