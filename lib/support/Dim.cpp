@@ -76,6 +76,45 @@ Range computeRange(Kind kind, Range a, Range b) {
   return {0, a.lo >= 0 ? std::min(a.hi, hi) : hi};
 }
 
+/// The range of `quotient * factor`. If the divisor grows with the factor, the
+/// two are not large at once: (a / n) * n is at most a.
+Range productRange(const DimAtom &quotient, const DimAtom &factor) {
+  Range range = quotient.range * factor.range;
+  const Dim &divisor = quotient.rhs;
+  if (quotient.kind != Kind::FloorDiv || divisor.terms().size() != 1 ||
+      quotient.lhs.range().lo < 0 || factor.range.lo < 0)
+    return range;
+  const DimTerm &term = divisor.terms().front();
+  if (term.coefficient < 1 || term.factors.size() != 1 ||
+      compare(*term.factors.front(), factor) != 0)
+    return range;
+  // The factor exceeds the divisor by at most this much.
+  Range excess{0, -std::clamp(divisor.constantTerm(), -kUnbounded, int64_t(0))};
+  int64_t hi = (quotient.lhs.range() + quotient.range * excess).hi;
+  return {range.lo, std::clamp(hi, range.lo, range.hi)};
+}
+
+Range termRange(const DimTerm &term) {
+  Range range{term.coefficient, term.coefficient};
+  llvm::SmallVector<const DimAtom *, 4> left;
+  for (const DimAtomRef &factor : term.factors)
+    left.push_back(factor.get());
+  // Factors are in order of kind, so quotients are met before symbols.
+  while (!left.empty()) {
+    const DimAtom &last = *left.pop_back_val();
+    auto *partner = llvm::find_if(left, [&](const DimAtom *other) {
+      return productRange(last, *other) != last.range * other->range;
+    });
+    if (partner == left.end()) {
+      range = range * last.range;
+    } else {
+      range = range * productRange(last, **partner);
+      left.erase(partner);
+    }
+  }
+  return range;
+}
+
 Dim apply(Kind kind, const Dim &lhs, const Dim &rhs) {
   switch (kind) {
   case Kind::FloorDiv:
@@ -168,15 +207,13 @@ Dim Dim::fromTerms(llvm::SmallVector<DimTerm, 4> terms, int64_t constant) {
   llvm::erase_if(sum.terms, [](const DimTerm &t) { return !t.coefficient; });
 
   for (const DimTerm &term : sum.terms) {
-    Range range{term.coefficient, term.coefficient};
     sum.hash = llvm::hash_combine(sum.hash, term.coefficient);
     for (const DimAtomRef &factor : term.factors) {
-      range = range * factor->range;
       sum.hash = llvm::hash_combine(sum.hash, factor->hash);
       sum.usesIndices |= factor->usesIndices;
       sum.usesExtents |= factor->usesExtents;
     }
-    sum.range = sum.range + range;
+    sum.range = sum.range + termRange(term);
   }
   Dim result(constant);
   if (!sum.terms.empty())

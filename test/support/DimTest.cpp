@@ -32,6 +32,30 @@ TEST(Dim, RangesRemoveDivisions) {
   EXPECT_EQ(mod(h * 8 + 7, 16), mod(h, 2) * 8 + 7);
 }
 
+TEST(Dim, AQuotientAndItsDivisorAreNotLargeAtOnce) {
+  Dim m = Dim::symbol("m", {1, 300000}), n = Dim::symbol("n", {1, 1101});
+  EXPECT_EQ((floorDiv(m, n) * n).range().hi, 300000);
+  EXPECT_EQ(((floorDiv(m - 1, n) + 1) * n).range().hi, 301100);
+  Dim other = Dim::symbol("other", {1, 1101});
+  EXPECT_EQ((floorDiv(m, n) * other).range().hi, 300000 * 1101);
+}
+
+TEST(Dim, TheRangeOfAQuotientByAFactorHoldsEveryValue) {
+  Dim m = Dim::symbol("m", {0, 40}), n = Dim::symbol("n", {3, 12});
+  for (const Dim &dividend : {m, m - 9, m * n + 1})
+    for (const Dim &divisor : {n, n + 5, n - 2, n * 3 - 8, 13 - n, n * n})
+      for (const Dim &factor : {n, n * -2, n * n, n * floorDiv(m, n)}) {
+        Dim product = floorDiv(dividend, divisor) * factor;
+        for (int64_t i = 0; i <= 40; ++i)
+          for (int64_t j = 3; j <= 12; ++j) {
+            int64_t value =
+                product.evaluate({{"m", i}, {"n", j}}).value_or(kUnbounded);
+            ASSERT_GE(value, product.range().lo) << product.str();
+            ASSERT_LE(value, product.range().hi) << product.str();
+          }
+      }
+}
+
 TEST(Dim, ProvesOnlyWhatHolds) {
   Dim n = Dim::symbol("n", {1, kUnbounded}), m = Dim::symbol("m");
   EXPECT_TRUE(provablyLessEqual(floorDiv(n, 2) * 2, n));
